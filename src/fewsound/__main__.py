@@ -1,0 +1,3 @@
+from fewsound.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,19 @@
+"""Decode, stream, find and write sound."""
+
+from fewsound.audio.decode import AudioStream
+from fewsound.audio.finding import find_audio
+from fewsound.audio.reading import Clip, EncodedAudio, as_clips, clip_name, read
+from fewsound.audio.sound import Sound
+from fewsound.audio.wav import to_wav
+
+__all__ = [
+    "AudioStream",
+    "Clip",
+    "EncodedAudio",
+    "Sound",
+    "as_clips",
+    "clip_name",
+    "find_audio",
+    "read",
+    "to_wav",
+]

@@ -1,0 +1,128 @@
+"""The one decoder: a file or its bytes in, mono blocks out."""
+
+import io
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import av
+import numpy as np
+import soxr
+
+from fewsound.arrays import Floats
+from fewsound.audio.sound import checked_rate, to_mono
+from fewsound.errors import AudioError
+from fewsound.files import PathLike
+
+_BLOCK_SAMPLES = 1 << 18
+_OPTIONS = {
+    # Playlists and their kin name other files and URLs. Neither those formats nor any protocol is allowed.
+    "format_whitelist": (
+        "wav,w64,flac,mp3,ogg,mov,matroska,aac,aiff,au,caf,amr,asf,avi,wv,ape,ac3,eac3,flv,mpeg,mpegts,nistsphere"
+    ),
+    "protocol_whitelist": "none",
+    "max_probe_packets": "1",  # otherwise FFmpeg searches much of each WAV for a hidden codec
+}
+
+log = logging.getLogger(__name__)
+
+
+class AudioStream:
+    """An open recording. Use it in a `with` block, and read `blocks` once.
+
+    `seconds` is the length that the header claims, if any. `damaged` is known once the blocks have run out:
+    the file was cut short or had undecodable parts, and gave what it holds.
+    """
+
+    def __init__(self, source: PathLike | bytes, name: str | None = None) -> None:
+        self.name = name or ("audio" if isinstance(source, bytes) else str(source))
+        self.damaged = False
+        with ExitStack() as stack:
+            try:
+                file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
+                stack.enter_context(file)
+                self._check_size(file)
+                self._container = stack.enter_context(
+                    av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
+                )
+            except (av.FFmpegError, OSError, ValueError) as error:
+                from_system = isinstance(error, OSError) and not isinstance(error, av.FFmpegError)
+                reason = getattr(error, "strerror", None) if from_system else "not audio that can be decoded"
+                raise AudioError(f"{self.name}: {reason}") from error
+            tracks = [track for track in self._container.streams.audio if track.codec_context is not None]
+            if not tracks:
+                raise AudioError(f"{self.name}: the file has no sound track that can be decoded")
+            self._track = tracks[0]
+            self.rate = checked_rate(self._track.rate, self.name)
+            duration = self._container.duration
+            self.seconds = duration / av.time_base if duration and duration > 0 else None
+            self._resources = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def blocks(self, rate: int | None = None) -> Iterator[Floats]:
+        """Mono float32 blocks of any length, at `rate` or the file's own."""
+        rate = rate or self.rate
+        resampler, source_rate, seconds = None, rate, 0.0
+        nothing = np.empty(0, np.float32)
+        for frame in self._joined_frames():
+            if frame.sample_rate != source_rate:  # recordings joined end to end can change rate
+                if resampler:
+                    yield resampler.resample_chunk(nothing, last=True)
+                source_rate = checked_rate(frame.sample_rate, self.name)
+                resampler = None if source_rate == rate else soxr.ResampleStream(source_rate, rate, 1)
+            pcm = frame.to_ndarray()
+            block = to_mono(pcm if frame.format.is_planar else pcm.reshape(frame.samples, -1).T, self.name)
+            seconds += frame.samples / source_rate
+            yield resampler.resample_chunk(block) if resampler else block
+        if resampler:
+            yield resampler.resample_chunk(nothing, last=True)
+        if not seconds:
+            raise AudioError(f"{self.name}: the file holds no audio")
+        # Other formats' lengths are estimates, or the length of the video.
+        if self._container.format.name == "flac" and seconds < (self.seconds or 0) - 0.01:
+            self.damaged = True
+        if self.damaged:
+            log.warning("%s: the file is truncated or damaged; using the %.2f s it holds", self.name, seconds)
+
+    def _check_size(self, file: BinaryIO) -> None:
+        if not file.seekable():
+            return
+        header = file.read(8)
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        if not size:
+            raise AudioError(f"{self.name}: the file is empty")
+        # FFmpeg hides a short WAV by trusting the file's size. Writers to a pipe leave the claim near 2 or 4 GB.
+        claimed = int.from_bytes(header[4:], "little")
+        self.damaged = header.startswith(b"RIFF") and size < claimed < 0x7FFF0000
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        try:
+            for packet in self._container.demux(self._track):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self.damaged = True
+        except av.FFmpegError:
+            self.damaged = True
+
+    def _joined_frames(self) -> Iterator[av.AudioFrame]:
+        """Codecs' frames are a few milliseconds long; joining them in C saves most of the Python time."""
+        queue, form = av.AudioFifo(), None
+        for frame in self._frames():
+            frame.pts = None
+            next_form = (frame.sample_rate, frame.format.name, frame.layout.nb_channels)
+            if next_form != form or queue.samples >= _BLOCK_SAMPLES:
+                if joined := queue.read():
+                    yield joined
+                queue, form = av.AudioFifo(), next_form
+            queue.write(frame)
+        if joined := queue.read():
+            yield joined

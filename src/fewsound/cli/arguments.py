@@ -1,0 +1,57 @@
+"""The pieces that commands' parsers are made of."""
+
+import argparse
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
+else:
+    Commands = argparse._SubParsersAction
+
+Run = Callable[[argparse.Namespace], int | None]
+
+
+def command(
+    commands: Commands, name: str, run: Run, summary: str, examples: Sequence[str]
+) -> argparse.ArgumentParser:
+    """Add a command. `run` returns the exit status, or None for success."""
+    parser = commands.add_parser(
+        name,
+        help=summary,
+        description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}.", 79),
+        epilog="examples:\n" + "".join(f"  {example}\n" for example in examples),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    """A classifier file, and the way to say where its encoder is now."""
+    parser.add_argument("model", metavar="MODEL", help="a classifier file")
+    parser.add_argument("--encoder", help="use this encoder, or this new place of the file's own")
+
+
+def add_encoder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoder",
+        default="default",
+        help="fast, default, best, a backbone's name, a Hub id, a folder or an ONNX file (default: default)",
+    )
+
+
+def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
+    parser.add_argument(
+        "--format",
+        choices=["table", "csv", "jsonl", *more],
+        default="table",
+        help="how to print the results (default: table)",
+    )

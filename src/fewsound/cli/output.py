@@ -1,0 +1,59 @@
+"""Rows on standard output, messages on standard error."""
+
+import csv
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+
+from fewsound.tables import as_spreadsheet_text
+
+Record = Mapping[str, object]
+
+NONE_OF_THESE = "(none of these)"
+_ROWS_THAT_SET_WIDTHS = 50
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a file's name cannot steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def print_records(records: Iterable[Record], columns: Sequence[str], form: str, live: bool = False) -> None:
+    """Print as they come. JSON lines carry every key; `live` holds no row back to measure a table."""
+    if form == "jsonl":
+        for record in records:
+            print(json.dumps(record, ensure_ascii=False), flush=live)
+    elif form == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(columns)
+        for record in records:
+            writer.writerow(_csv_cell(record[column]) for column in columns)
+            if live:
+                sys.stdout.flush()
+    else:
+        rows = ([_table_cell(record[column]) for column in columns] for record in records)
+        first = [list(columns), *islice(rows, 0 if live else _ROWS_THAT_SET_WIDTHS)]
+        widths = [max(10 * live, *map(len, column)) for column in zip(*first, strict=True)]
+        for row in chain(first, rows):
+            print("  ".join(map(str.ljust, row, widths)).rstrip(), flush=live)
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, float):
+        return round(value, 6)
+    return as_spreadsheet_text(value) if isinstance(value, str) else value
+
+
+def _table_cell(value: object) -> str:
+    if value is None:
+        return NONE_OF_THESE
+    return f"{value:.3f}" if isinstance(value, float) else printable(str(value)).replace("\n", "\\n")

@@ -1,0 +1,1 @@
+"""Waveforms to vectors: the protocol, the presets, the Whisper graph and the vector cache."""

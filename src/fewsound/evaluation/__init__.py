@@ -1,0 +1,1 @@
+"""Accuracy, open-set and event metrics."""
