@@ -1,0 +1,59 @@
+"""Accuracy against clips a class, for each method, beside the published curves."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fewsound.files import atomic_write
+from fewsound.reproduction.grid import MODES, Cell, all_cells
+from fewsound.reproduction.results import Result
+
+
+def write_plots(results: Sequence[Result], folder: Path) -> list[Path]:
+    """One picture for each data set and batch size, with a panel for each mode and transform."""
+    paths = []
+    for dataset, batch in sorted({(result.run.dataset, result.run.batch_size) for result in results}):
+        cells = [cell for cell in all_cells() if (cell.run.dataset, cell.run.batch_size) == (dataset, batch)]
+        transforms = list(dict.fromkeys(cell.transform for cell in cells))
+        figure = Figure(figsize=(12, 7), layout="constrained")
+        panels = figure.subplots(len(MODES), len(transforms), sharex=True, sharey=True)
+        for axes, (mode, name) in zip(panels.flat, product(MODES, transforms), strict=True):
+            axes.set_title(f"{mode}, {name}")
+            _draw(
+                axes, [cell for cell in cells if (cell.run.backbone, cell.transform) == (mode, name)], results
+            )
+        lines = {
+            line.get_label(): line for axes in panels.flat for line in axes.get_legend_handles_labels()[0]
+        }
+        figure.legend(lines.values(), lines.keys(), loc="outside right upper")
+        figure.suptitle(f"{dataset}, batch {batch} (dashed: the thesis, on ECAPA)")
+        figure.supxlabel("clips a class")
+        figure.supylabel("5-way 1-shot accuracy")
+        paths.append(folder / f"{dataset}-batch{batch}.png")
+        with atomic_write(paths[-1]) as file:
+            figure.savefig(file, format="png")
+    return paths
+
+
+def _draw(axes: Axes, cells: Sequence[Cell], results: Sequence[Result]) -> None:
+    methods = list(dict.fromkeys(cell.run.method for cell in all_cells()))
+    measured: dict[str, dict[int, float]] = defaultdict(dict)
+    published: dict[str, dict[int, float]] = defaultdict(dict)
+    for cell in cells:
+        if accuracies := [
+            result.scores[cell.transform].one_shot.mean for result in results if result.run == cell.run
+        ]:
+            measured[cell.run.method][cell.run.samples_per_class] = fmean(accuracies)
+        if cell.published:
+            published[cell.run.method].setdefault(cell.run.samples_per_class, cell.published)
+    for method, points in measured.items():
+        axes.plot(list(points), list(points.values()), "o-", color=f"C{methods.index(method)}", label=method)
+    for method, points in published.items():
+        axes.plot(list(points), list(points.values()), ".--", color=f"C{methods.index(method)}", alpha=0.6)
+    axes.set_xticks(sorted({cell.run.samples_per_class for cell in cells}))
+    axes.grid(alpha=0.3)

@@ -1,0 +1,46 @@
+"""What a training run is told. The defaults are the thesis's."""
+
+import math
+from dataclasses import dataclass
+
+from fewsound.encoders.transforms import TRANSFORMS
+from fewsound.errors import DataError
+
+PRECISIONS = ("auto", "mixed", "full")
+_LEAST = {"epochs": 1, "batch_size": 2, "ways": 2, "shots": 1, "samples_per_class": 1, "seed": 0}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`batch_size` is for the methods that draw batches; `ways` and `shots` for those that draw episodes."""
+
+    method: str = "sshlo"
+    adapt_backbone: bool = True
+    samples_per_class: int | None = None  # None takes every clip
+    epochs: int = 20  # of each stage
+    batch_size: int = 10
+    ways: int = 5
+    shots: int = 1
+    learning_rate: float = 3e-4
+    backbone_learning_rate: float | None = None  # None takes the backbone's own
+    weight_decay: float = 1e-4
+    temperature: float = 0.75
+    transform: str = "cl2n"
+    random_mlp: bool = False  # even on a backbone whose MLP would start from its principal directions
+    normalise_variance: bool = False  # of ECAPA's filterbank, whose checkpoint was trained without
+    seed: int = 0
+    device: str = "auto"
+    precision: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name, least in _LEAST.items():
+            if (value := getattr(self, name)) is not None and not least <= value < 2**63:
+                raise DataError(f"{name.replace('_', ' ')} must be at least {least}, not {value}")
+        for name in ("learning_rate", "backbone_learning_rate", "temperature"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise DataError(f"{name.replace('_', ' ')} must be above 0, not {value}")
+        if not 0 <= self.weight_decay < math.inf:
+            raise DataError(f"weight decay must be 0 or more, not {self.weight_decay}")
+        for name, choices in (("transform", TRANSFORMS), ("precision", PRECISIONS)):
+            if (value := getattr(self, name)) not in choices:
+                raise DataError(f"unknown {name} '{value}': choose from {', '.join(choices)}")

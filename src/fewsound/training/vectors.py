@@ -1,0 +1,79 @@
+"""A backbone's vectors for clean and augmented clips, worked out no more often than they change."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fewsound.backbones.base import Backbone, map_equal_lengths
+from fewsound.backbones.hardware import Hardware
+from fewsound.training.augmentations import augment
+from fewsound.training.clips import ClipSet
+
+CLIPS_A_PASS = 32
+
+
+@dataclass
+class Remembered:
+    """One set of weights' vectors: clean ones by clip key, augmented ones by clip key and the epoch's seed.
+
+    Runs on the same pretrained backbone may share one. A single run never meets a view twice,
+    so it leaves `augmented` at None.
+    """
+
+    clean: dict[int, Tensor] = field(default_factory=dict)
+    augmented: dict[tuple[int, int], Tensor] | None = None
+
+
+class BackboneVectors:
+    def __init__(self, backbone: Backbone, hardware: Hardware, remembered: Remembered) -> None:
+        self.backbone = backbone.to(hardware.device)
+        self.hardware = hardware
+        self.remembered = remembered
+
+    def weights_changed(self) -> None:
+        self.remembered = Remembered()
+
+    def with_gradient(self, clips: ClipSet, indices: Sequence[int], view_seed: int | None) -> Tensor:
+        """The clean vectors and, given a seed, the augmented ones after them."""
+        self.backbone.train()
+        waveforms = self._waveforms(clips, indices)
+        if view_seed is not None:
+            waveforms += self.views(clips, indices, view_seed)
+        with self.hardware.autocast():
+            return self.backbone.embed(waveforms)
+
+    def clean(self, clips: ClipSet, indices: Sequence[int] | None = None) -> Tensor:
+        known = self.remembered.clean
+        wanted = range(len(clips)) if indices is None else indices
+        missing = [index for index in wanted if clips.keys[index] not in known]
+        for start in range(0, len(missing), CLIPS_A_PASS):
+            chosen = missing[start : start + CLIPS_A_PASS]
+            vectors = self._embed(self._waveforms(clips, chosen))
+            known.update(zip((clips.keys[index] for index in chosen), vectors, strict=True))
+        return torch.stack([known[clips.keys[index]] for index in wanted])
+
+    def augmented(self, clips: ClipSet, indices: Sequence[int], seed: int) -> Tensor:
+        known = {} if self.remembered.augmented is None else self.remembered.augmented
+        if missing := [index for index in indices if (clips.keys[index], seed) not in known]:
+            vectors = self._embed(self.views(clips, missing, seed))
+            known.update(zip(((clips.keys[index], seed) for index in missing), vectors, strict=True))
+        return torch.stack([known[clips.keys[index], seed] for index in indices])
+
+    def views(self, clips: ClipSet, indices: Sequence[int], seed: int) -> list[Tensor]:
+        def augment_batch(batch: Tensor, positions: list[int]) -> Tensor:
+            generators = [np.random.default_rng([seed, clips.keys[indices[each]]]) for each in positions]
+            return augment(batch, self.backbone.sample_rate, generators)
+
+        padded = [self.backbone.pad(waveform) for waveform in self._waveforms(clips, indices)]
+        return map_equal_lengths(augment_batch, padded)
+
+    def _waveforms(self, clips: ClipSet, indices: Iterable[int]) -> list[Tensor]:
+        return [torch.from_numpy(clips.waveforms[index]).to(self.hardware.device) for index in indices]
+
+    def _embed(self, waveforms: Sequence[Tensor]) -> Tensor:
+        self.backbone.eval()
+        with torch.no_grad(), self.hardware.autocast():
+            return self.backbone.embed(waveforms)
