@@ -1,7 +1,7 @@
 """Every form in which a user can hand over a clip, read into a `Sound`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, cast
@@ -39,17 +39,15 @@ def clip_name(clip: Clip) -> str:
 
 
 def as_clips(clips: Clip | Iterable[Clip]) -> Iterable[Clip]:
-    """One clip or many, lazily, with each folder replaced by the audio files under it."""
+    """One clip or many, with each folder replaced by the audio files under it. A generator stays lazy."""
     single = (
         isinstance(clips, str | bytes | np.ndarray)
         or not isinstance(clips, Iterable)
         or _is_samples_and_rate(clips)
     )
-    for clip in cast(Iterable[Clip], [clips] if single else clips):
-        if isinstance(clip, str | os.PathLike):
-            yield from find_audio(clip)
-        else:
-            yield clip
+    given = cast(Iterable[Clip], [clips] if single else clips)
+    found = (each for clip in given for each in (find_audio(clip) if isinstance(clip, str | os.PathLike) else [clip]))
+    return list(found) if isinstance(given, Sized) else found
 
 
 def read(clip: Clip, max_seconds: float = MAX_CLIP_S) -> Sound:

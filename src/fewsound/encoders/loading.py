@@ -1,0 +1,86 @@
+"""From an encoder's name to the encoder, loaded once in a process."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from fewsound.encoders.checkpoint import Weights, file_hash, hub_file, read_config, read_whisper_weights
+from fewsound.encoders.presets import PRESETS
+from fewsound.encoders.protocol import Encoder
+from fewsound.encoders.recipe import Readout, View, plain_recipe
+from fewsound.encoders.reference_file import read_preset_name
+from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.errors import EncoderError
+from fewsound.files import PathLike
+
+EncoderLike = PathLike | Encoder
+
+_PRESET_NAMES = {
+    name: preset
+    for preset in PRESETS.values()
+    for name in (preset.name, preset.hub_id, preset.hub_id.partition("/")[2])
+}
+
+
+def load_encoder(encoder: EncoderLike = "default") -> Encoder:
+    """A preset, a backbone's name, a Hub id, a folder, a rebuilt reference or an ONNX file."""
+    if not isinstance(encoder, str | os.PathLike):
+        return encoder
+    if isinstance(encoder, str) and encoder.casefold() in _PRESET_NAMES:
+        return _load_preset(_PRESET_NAMES[encoder.casefold()].name)
+    path = Path(encoder).expanduser()
+    if not path.exists():
+        if not isinstance(encoder, str) or path.is_absolute() or encoder.startswith((".", "~")):
+            raise EncoderError(f"{encoder}: there is no encoder here; if it has moved, say where with --encoder")
+        return _load_model(encoder)
+    # A folder that is trained again is another encoder.
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return _load_path(path.resolve(), tuple(file.stat().st_mtime_ns for file in files if file.is_file()))
+
+
+@cache
+def _load_preset(name: str) -> Encoder:
+    return PRESETS[name].load()
+
+
+@cache
+def _load_path(path: Path, _changed_at: tuple[int, ...]) -> Encoder:
+    if path.suffix == ".npz":
+        return PRESETS[read_preset_name(path)].load(reference=path)
+    if path.is_file():
+        from fewsound.encoders.onnx_file import load_onnx_file
+
+        return load_onnx_file(path)
+    if (path / "encoder.json").exists():
+        from fewsound.encoders.trained import load_trained
+
+        return load_trained(path)
+    return _load_model.__wrapped__(str(path))
+
+
+@cache
+def _load_model(source: str) -> Encoder:
+    if "/" in source or Path(source).is_dir():
+        config = read_config(source)
+        if config.get("model_type") == "whisper":
+            return _load_whisper(source, config["encoder_layers"])
+    from fewsound.encoders.torch_encoder import load_backbone_encoder
+
+    return load_backbone_encoder(source)
+
+
+def _load_whisper(source: str, depth: int) -> Encoder:
+    sha256 = file_hash(hub_file(source, "model.safetensors"))
+    for preset in PRESETS.values():
+        if preset.sha256 == sha256:
+            return preset.load(folder=source)
+    recipe = plain_recipe(depth)
+
+    def parts() -> tuple[Weights, Readout]:
+        blocks = len(recipe.blocks)
+        unfitted = View(tuple(range(blocks)), np.zeros((blocks, 1)), np.ones((blocks, 1)))
+        return read_whisper_weights(source), Readout((unfitted,))
+
+    return WhisperEncoder(source, sha256, recipe, parts)

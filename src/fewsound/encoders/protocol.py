@@ -1,0 +1,35 @@
+"""What the rest of fewsound needs from an encoder."""
+
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from fewsound.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class ViewPrior:
+    """One stretch of an encoder's vector, and the cosines it usually gives within and between classes."""
+
+    name: str
+    width: int
+    same: float
+    other: float
+
+
+@runtime_checkable
+class Encoder(Protocol):
+    """Waveforms are mono float32 at `sample_rate`. Methods may be called from several threads at once."""
+
+    sample_rate: int
+    identity: str
+    """Changes whenever the vectors would."""
+    source: str
+    """What to give `load_encoder` to get this encoder again."""
+    views: tuple[ViewPrior, ...]
+    """Empty if nothing is known about the vector's parts."""
+
+    def vector(self, samples: Floats) -> Floats:
+        """[dimensions] for a clip of any length."""
+
+    def window_vectors(self, samples: Floats, spans: Ints) -> Floats:
+        """[windows, dimensions] for [windows, 2] start and stop samples in a stretch of at most 30 s."""

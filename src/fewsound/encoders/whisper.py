@@ -1,0 +1,99 @@
+"""A Whisper encoder on ONNX Runtime. Its graphs are built on first use and cached."""
+
+import hashlib
+import logging
+import threading
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from fewsound.arrays import Floats, Ints
+from fewsound.encoders.checkpoint import Weights
+from fewsound.encoders.protocol import ViewPrior
+from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, Readout, Recipe
+from fewsound.encoders.runtime import Session, has_gpu, open_session
+from fewsound.files import atomic_write, cache_folder
+
+GRAPH_VERSION = 1  # raise it when a change to the graph changes vectors
+_GRAPH_FILES_KEPT = 24
+
+log = logging.getLogger(__name__)
+
+
+class WhisperEncoder:
+    """`fingerprint` must change with what `parts` returns; `parts` is called only if a graph is not cached."""
+
+    sample_rate = RATE_HZ
+
+    def __init__(
+        self,
+        source: str,
+        fingerprint: str,
+        recipe: Recipe,
+        parts: Callable[[], tuple[Weights, Readout]],
+        views: tuple[ViewPrior, ...] = (),
+        int8: bool | None = None,
+    ) -> None:
+        self.source, self.views = source, views
+        self._recipe, self._parts = recipe, parts
+        self._int8 = not has_gpu() if int8 is None else int8  # the int8 operators run on the CPU only
+        described = f"{GRAPH_VERSION} {fingerprint} {recipe} {self._int8}"
+        self.identity = f"whisper-{hashlib.sha256(described.encode()).hexdigest()[:24]}"
+        self._sessions: dict[str, Session] = {}
+        self._lock = threading.Lock()
+
+    def vector(self, samples: Floats) -> Floats:
+        vector: Floats = self._session("clip").run(["vector"], {"waveform": samples})[0][0]
+        return vector
+
+    def window_vectors(self, samples: Floats, spans: Ints) -> Floats:
+        starts, stops = spans[:, 0] // FRAME_SAMPLES, -(-spans[:, 1] // FRAME_SAMPLES)
+        inputs = {"waveform": samples, "spans": np.stack([starts, stops], axis=1).astype(np.int64)}
+        vectors: Floats = self._session("windows").run(["vectors"], inputs)[0]
+        return vectors
+
+    def graph(self, kind: str = "clip") -> bytes:
+        """The serialised ONNX model. A cached copy that fails its checksum is built again."""
+        path = cache_folder() / "graphs" / f"{self.identity}.{kind}"
+        with suppress(OSError), path.open("rb", buffering=0) as file:
+            checksum, model = file.read(4), file.readall()
+            if model and checksum == _checksum(model):
+                return model
+        return self._build()[kind]
+
+    def _session(self, kind: str) -> Session:
+        with self._lock:
+            if kind not in self._sessions:
+                self._sessions[kind] = open_session(self.graph(kind), gpu=not self._int8 and has_gpu())
+            return self._sessions[kind]
+
+    def _build(self) -> dict[str, bytes]:
+        """Both graphs at once, so that nothing later needs the weights again."""
+        from fewsound.encoders.whisper_graph import WhisperGraphs
+
+        weights, readout = self._parts()
+        log.info("preparing the encoder %s; this happens once", self.source)
+        graphs = WhisperGraphs(weights, self._recipe, readout, self._int8)
+        models = {"clip": graphs.clip().SerializeToString(), "windows": graphs.windows().SerializeToString()}
+        folder = cache_folder() / "graphs"
+        try:
+            for kind, model in models.items():
+                with atomic_write(folder / f"{self.identity}.{kind}") as file:
+                    file.writelines([_checksum(model), model])
+            with suppress(FileNotFoundError):  # another process is tidying too
+                for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_atime)[:-_GRAPH_FILES_KEPT]:
+                    old.unlink()
+        except OSError as error:
+            log.warning(
+                "cannot write to %s (%s), so every run prepares the encoder again; set FEWSOUND_CACHE to a "
+                "folder with room",
+                folder,
+                error.strerror,
+            )
+        return models
+
+
+def _checksum(model: bytes) -> bytes:
+    return zlib.crc32(model).to_bytes(4, "little")

@@ -1,0 +1,139 @@
+"""The two graphs of a Whisper encoder: a clip to its vector, and a stretch of audio to its windows' vectors."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import onnx
+
+from fewsound.encoders.checkpoint import Weights
+from fewsound.encoders.graph import BOOL, FLOAT, INT64, Graph
+from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, Block, Dense, Readout, Recipe, View
+from fewsound.encoders.runtime import open_session
+from fewsound.encoders.sounding import PEAK, frame_energy, levelled_frames, sounding_frames
+from fewsound.encoders.whisper_layers import Silence, log_mel, run_layers
+
+_SILENCE_KEYS = 32
+_SILENCE_STARTS_AT_FRAME = 50
+
+
+def silence_context(weights: Weights, depth: int) -> Silence:
+    """Run one hummed syllable padded to 30 s, and keep a few of the padding's keys and values.
+
+    Whisper only ever saw padded clips, and its attention rests on that padding. These stand in for it.
+    """
+    g = Graph()
+    layers = run_layers(g, log_mel(g, g.input("waveform", FLOAT, ["samples"]), weights), weights, depth)
+    frames = len(weights["embed_positions.weight"])
+    edges = np.linspace(_SILENCE_STARTS_AT_FRAME, frames, _SILENCE_KEYS + 1)
+    picks = ((edges[:-1] + edges[1:]) / 2).astype(np.int64)
+    outputs = {f"{name}_": (g.Gather(name, picks, axis=1), FLOAT, [1, "k", "w"]) for name in layers.keys + layers.values}
+    time = np.arange(RATE_HZ // 2) / RATE_HZ
+    harmonics = np.arange(1, 20)[:, None]
+    hum = (np.sin(2 * np.pi * harmonics * (140 - 20 * time) * time) / harmonics).sum(0) * np.hanning(len(time))
+    waveform = np.zeros(frames * FRAME_SAMPLES, np.float32)
+    waveform[2000 : 2000 + len(hum)] = PEAK * hum / np.abs(hum).max()
+    found = open_session(g.model(outputs).SerializeToString()).run(None, {"waveform": waveform})
+    return Silence(found[:depth], found[depth:], (frames - _SILENCE_STARTS_AT_FRAME) / _SILENCE_KEYS)
+
+
+class WhisperGraphs:
+    def __init__(self, weights: Weights, recipe: Recipe, readout: Readout, int8: bool) -> None:
+        self._weights, self._recipe, self._readout, self._int8 = weights, recipe, readout, int8
+        self._silence = silence_context(weights, recipe.depth) if recipe.silence else None
+        self._width = len(weights["conv1.bias"])
+        # A deviation is finished from two sums that add up over pieces: the mean and the mean square.
+        deviations = [block.layer for block in recipe.blocks if block.statistic == "deviation"]
+        means = sorted({block.layer for block in recipe.blocks if block.statistic != "order"})
+        orders = [block.layer for block in recipe.blocks if block.statistic == "order"]
+        self._layers: Mapping[str, list[int]] = {"mean": means, "deviation": deviations, "order": orders}
+
+    def clip(self) -> onnx.ModelProto:
+        """`waveform` [samples] to `vector` [1, dimensions]. A long clip runs in equal pieces."""
+        g = Graph(self._int8)
+        frames = sounding_frames(g, g.input("waveform", FLOAT, ["samples"]), self._recipe.trimming)
+        count = g.length(frames)
+        pieces = g.Div(g.Add(count, [self._recipe.piece_frames - 1]), [self._recipe.piece_frames])
+        level, order = self._pooling_weights(g, g.Unsqueeze(frame_energy(g, frames), [0]), None)
+
+        body = Graph(parent=g)
+        index, go_on = body.input("piece", INT64, []), body.input("go_on", BOOL, [])
+        so_far = body.input("so_far", FLOAT, ["sums", 1, self._width])
+        start, stop = (body.Div(body.Mul(body.Add(index, [step]), count), pieces) for step in (0, 1))
+        weights = (body.cut(weight, start, stop, axis=1) for weight in (level, order))
+        total = body.Add(so_far, self._sums(body, body.cut(frames, start, stop), *weights))
+        loop = body.proto({"again": (go_on, BOOL, []), "total": (total, FLOAT, ["sums", 1, self._width])})
+
+        nothing = np.zeros((sum(map(len, self._layers.values())), 1, self._width))
+        sums = g.Loop(g.Squeeze(pieces), True, nothing, body=loop)
+        return g.model({"vector": (self._vectors(g, sums), FLOAT, [1, "dimensions"])})
+
+    def windows(self) -> onnx.ModelProto:
+        """`waveform` [samples] and `spans` [windows, 2], in frames, to `vectors` [windows, dimensions]."""
+        g = Graph(self._int8)
+        frames = levelled_frames(g, g.input("waveform", FLOAT, ["samples"]))
+        starts, stops = g.node("Split", [g.input("spans", INT64, ["windows", 2])], 2, axis=1, num_outputs=2)
+        places = g.Range(0, g.Squeeze(g.length(frames)), 1)
+        inside = g.Cast(g.And(g.GreaterOrEqual(places, starts), g.Less(places, stops)), to=FLOAT)
+        sums = self._sums(g, frames, *self._pooling_weights(g, frame_energy(g, frames), inside))
+        return g.model({"vectors": (self._vectors(g, sums), FLOAT, ["windows", "dimensions"])})
+
+    def _pooling_weights(self, g: Graph, energy: str, inside: str | None) -> tuple[str, str]:
+        """Two [windows, frames]: weights that favour loud frames, and ones that fall from + to - in time."""
+
+        def shares(strength: str) -> str:
+            strength = g.Add(strength, 1e-12)
+            return g.LpNormalization(g.Mul(strength, inside) if inside else strength, axis=-1, p=1)
+
+        amplitude = g.Sqrt(energy)
+        loud = shares(amplitude)
+        elapsed = g.Sub(g.CumSum(loud, 1), g.Mul(loud, 0.5))
+        return shares(g.Sqrt(amplitude)), g.Mul(loud, g.Cos(g.Mul(elapsed, np.pi)))
+
+    def _sums(self, g: Graph, frames: str, level: str, order: str) -> str:
+        """[sums, windows, width]"""
+        mel = log_mel(g, g.Reshape(frames, [-1]), self._weights)
+        states = run_layers(g, mel, self._weights, self._recipe.depth, self._silence).states
+        sums = [g.MatMul(level, states[layer]) for layer in self._layers["mean"]]
+        sums += [g.MatMul(level, g.Mul(states[layer], states[layer])) for layer in self._layers["deviation"]]
+        sums += [g.MatMul(order, states[layer]) for layer in self._layers["order"]]
+        return g.Concat(*sums, axis=0)
+
+    def _vectors(self, g: Graph, sums: str) -> str:
+        names = [(statistic, layer) for statistic, layers in self._layers.items() for layer in layers]
+        parts = dict(zip(names, g.node("Split", [sums], len(names), num_outputs=len(names)), strict=True))
+
+        def finished(block: Block) -> str:
+            value = parts[block.statistic, block.layer]
+            if block.statistic != "deviation":
+                return value
+            mean = parts["mean", block.layer]
+            return g.Sqrt(g.Max(g.Sub(value, g.Mul(mean, mean)), 1e-10))
+
+        pooled = g.Transpose(g.Concat(*map(finished, self._recipe.blocks), axis=0), perm=[1, 0, 2])
+        return read_out(g, pooled, self._readout)
+
+
+def read_out(g: Graph, pooled: str, readout: Readout) -> str:
+    """[windows, blocks, width] to [windows, dimensions]."""
+    if not readout.views:
+        return g.Flatten(pooled)
+    views = [_view(g, pooled, view) for view in readout.views]
+    joined = g.Concat(*views, axis=1)
+    if readout.mixer is None:
+        return joined
+    kinds = g.Softmax(_dense(g, joined, readout.mixer.kinds))
+    gains = g.node("Split", [g.Sqrt(g.MatMul(kinds, readout.mixer.shares))], len(views), axis=1, num_outputs=len(views))
+    return g.Concat(*map(g.Mul, views, gains), axis=1)
+
+
+def _view(g: Graph, pooled: str, view: View) -> str:
+    blocks = g.Mul(g.Sub(g.Gather(pooled, view.blocks, axis=1), view.mean), view.scale)
+    x = g.Flatten(g.unit(blocks) if view.unit_blocks else blocks)
+    for layer in view.layers:
+        x = _dense(g, x, layer)
+    return g.unit(x) if view.unit_output else x
+
+
+def _dense(g: Graph, x: str, layer: Dense) -> str:
+    x = g.dense(x, layer.weight, layer.bias, layer.exact)
+    return g.Relu(x) if layer.relu else x

@@ -1,0 +1,1 @@
+"""Rebuild the fitted numbers that ship with the presets."""
