@@ -1,1 +1,7 @@
 """The public object and its file."""
+
+from fewsound.classifier.classifier import Classifier
+from fewsound.classifier.examples import Example
+from fewsound.classifier.prediction import Prediction
+
+__all__ = ["Classifier", "Example", "Prediction"]

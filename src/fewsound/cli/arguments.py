@@ -55,3 +55,15 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
         default="table",
         help="how to print the results (default: table)",
     )
+
+
+def add_split(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--split", help="use only this split of DATA, or several joined by commas")
+
+
+def add_skip_bad(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--skip-bad", action="store_true", help="leave out unreadable or silent clips")
+
+
+def add_paths(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="audio files, or folders of them")

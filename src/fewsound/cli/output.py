@@ -40,7 +40,7 @@ def print_records(records: Iterable[Record], columns: Sequence[str], form: str, 
             if live:
                 sys.stdout.flush()
     else:
-        rows = ([_table_cell(record[column]) for column in columns] for record in records)
+        rows = ([_table_cell(column, record[column]) for column in columns] for record in records)
         first = [list(columns), *islice(rows, 0 if live else _ROWS_THAT_SET_WIDTHS)]
         widths = [max(10 * live, *map(len, column)) for column in zip(*first, strict=True)]
         for row in chain(first, rows):
@@ -53,7 +53,7 @@ def _csv_cell(value: object) -> object:
     return as_spreadsheet_text(value) if isinstance(value, str) else value
 
 
-def _table_cell(value: object) -> str:
+def _table_cell(column: str, value: object) -> str:
     if value is None:
-        return NONE_OF_THESE
+        return NONE_OF_THESE if column == "label" else ""
     return f"{value:.3f}" if isinstance(value, float) else printable(str(value)).replace("\n", "\\n")

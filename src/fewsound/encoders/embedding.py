@@ -11,7 +11,7 @@ from fewsound.audio import Clip, Sound, as_clips, read
 from fewsound.encoders.cache import VectorCache, content_key
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.protocol import Encoder
-from fewsound.errors import EncoderError
+from fewsound.errors import AudioError, EncoderError
 from fewsound.parallel import map_ordered
 from fewsound.progress import progress
 
@@ -27,6 +27,23 @@ def embed(clips: Clip | Iterable[Clip], encoder: EncoderLike = "default") -> Flo
     if not vectors:
         return np.empty((0, len(loaded.vector(np.zeros(loaded.sample_rate, np.float32)))), np.float32)
     return np.stack(vectors)
+
+
+def embed_each(clips: Iterable[Clip], encoder: Encoder) -> Iterator[tuple[Clip, Floats | AudioError]]:
+    """Yield each clip with its vector, or with the reason that it has none."""
+    return for_each_sound(lambda sound, embedder: embedder(sound), clips, encoder)
+
+
+def for_each_sound(
+    work: Callable[[Sound, Embedder], R], clips: Iterable[Clip], encoder: Encoder
+) -> Iterator[tuple[Clip, R | AudioError]]:
+    def attempt(clip: Clip, embedder: Embedder) -> tuple[Clip, R | AudioError]:
+        try:
+            return clip, work(read(clip), embedder)
+        except AudioError as error:
+            return clip, error
+
+    return with_embedder(attempt, clips, encoder)
 
 
 def with_embedder(work: Callable[[T, Embedder], R], items: Iterable[T], encoder: Encoder) -> Iterator[R]:

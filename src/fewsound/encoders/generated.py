@@ -41,3 +41,9 @@ def instrument_notes(random: np.random.Generator, count: int, rate: int) -> list
         note += breath * np.abs(note).max() * np.exp(-20 * struck * time) * noise(random, len(time), 1)
         notes.append(note * np.minimum(time / attack_s, 1) * np.minimum(time[::-1] / random.uniform(0.03, 0.3), 1))
     return [note.astype(np.float32) for note in notes]
+
+
+def plain_noises(rate: int) -> list[Floats]:
+    """White to brown noise, short and long, always the same."""
+    random = np.random.default_rng(0)
+    return [0.1 * noise(random, int(seconds * rate), slope) for slope in (0, 1, 2) for seconds in (0.6, 2)]

@@ -1,0 +1,54 @@
+"""Sounds above an encoder's band, such as bats and insects, are slowed down until it can hear them."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fewsound.arrays import Floats
+from fewsound.audio.sound import Sound
+
+AUDIBLE_HZ = 7600.0  # what survives resampling to 16 kHz
+_FRAME_S = 0.005
+_MAX_FRAMES = 2000
+_HIGH_SHARE = 0.9
+_FOREGROUND_SHARE = 0.02
+
+
+def high_reach_hz(sound: Sound) -> float:
+    """How high a sound reaches if nearly all of it lies above `AUDIBLE_HZ`, and otherwise 0."""
+    size = 1 << int(sound.rate * _FRAME_S).bit_length()
+    if sound.rate <= 16000 or len(sound.samples) < size:
+        return 0.0
+    frames = sound.samples[: len(sound.samples) // size * size].reshape(-1, size)
+    if len(frames) > _MAX_FRAMES:
+        frames = frames[np.argsort(np.abs(np.diff(frames, axis=1)).max(axis=1))[-_MAX_FRAMES:]]
+    centred = frames - frames.mean(axis=1, keepdims=True)
+    power = np.abs(np.fft.rfft(centred * np.hanning(size).astype(np.float32))) ** 2
+    hz = np.fft.rfftfreq(size, 1 / sound.rate)
+    whole = power.sum(axis=0)
+    # Wind and traffic can outweigh a call, so also look at what rises above each frequency's steady level.
+    foreground = np.maximum(power - 20 * np.median(power, axis=0), 0).sum(axis=0)
+    stands_out = foreground[hz > AUDIBLE_HZ].sum() > _FOREGROUND_SHARE * whole[hz > AUDIBLE_HZ].sum()
+    return (_reach_hz(foreground, hz) if stands_out else 0.0) or _reach_hz(whole, hz, concentrated=True)
+
+
+def _reach_hz(spectrum: Floats, hz: Floats, concentrated: bool = False) -> float:
+    is_high = hz > AUDIBLE_HZ
+    if spectrum[is_high].sum() <= _HIGH_SHARE * spectrum.sum():
+        return 0.0
+    if concentrated and spectrum[is_high].max() < 10 * spectrum[~is_high].mean():
+        return 0.0  # flat hiss at a very high rate is mostly high, and still heard well enough
+    return float(hz[np.searchsorted(np.cumsum(spectrum), 0.95 * spectrum.sum())])
+
+
+def slowdown_for(reaches_by_class: Iterable[Sequence[float]]) -> int:
+    """The least whole factor that brings every class into the band, going by each class's median clip."""
+    highest = max((sorted(reaches)[(len(reaches) - 1) // 2] for reaches in reaches_by_class), default=0.0)
+    return max(1, int(np.ceil(highest / AUDIBLE_HZ)))
+
+
+def slowed(sound: Sound, slowdown: int, rate: int) -> Sound:
+    """The sound played `slowdown` times slower, at `rate`."""
+    if slowdown == 1:
+        return sound
+    return Sound(sound.at_rate(rate * slowdown).samples, rate, sound.name)

@@ -1,0 +1,186 @@
+"""The public object."""
+
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from fewsound.audio import Clip, Sound, as_clips
+from fewsound.audio.band import high_reach_hz, slowed
+from fewsound.classifier.examples import Example, read_examples
+from fewsound.classifier.file import Contents, locked, read_file, write_file
+from fewsound.classifier.prediction import Prediction
+from fewsound.classifier.state import State
+from fewsound.classifier.vectors import Vectors
+from fewsound.data import Data, clean_label, in_split, read_labelled
+from fewsound.encoders.embedding import Embedder, for_each_sound
+from fewsound.encoders.loading import EncoderLike, load_encoder
+from fewsound.encoders.presets import PRESETS
+from fewsound.encoders.protocol import Encoder
+from fewsound.errors import AudioError, DataError
+from fewsound.files import PathLike
+
+Clips = Clip | Iterable[Clip]
+
+log = logging.getLogger(__name__)
+
+
+class Classifier:
+    """Sounds or words learnt from a few clips each. A clip is a path or `(samples, rate)`.
+
+    Every change either happens whole or raises and leaves the classifier as it was. Predicting is safe from
+    any number of threads, also while one thread makes changes.
+    """
+
+    def __init__(self, encoder: EncoderLike = "default") -> None:
+        """An empty classifier, to `add` to."""
+        self.state = State(load_encoder(encoder), (), Vectors(), None)
+        self.notes: dict[str, Any] = {}
+        """Any JSON values; they are saved with the classifier."""
+
+    @classmethod
+    def fit(
+        cls,
+        data: Data,
+        encoder: EncoderLike = "default",
+        background: Clips | None = None,
+        *,
+        false_accept: float | None = None,
+        split: str | None = None,
+        skip_bad: bool = False,
+    ) -> Self:
+        """Learn from a folder for each class, a CSV manifest, or `{label: [clip, ...]}`.
+
+        `background` is audio that holds none of the classes; `false_accept` is the share of such clips that
+        may get a label. An unreadable or silent example is an error unless `skip_bad` is set.
+        """
+        clips: list[tuple[Clip, str | None, str | None]]
+        clips = [(clip.clip, clip.label, clip.group) for clip in in_split(read_labelled(data), split)]
+        if background is not None:
+            clips += [(clip, None, None) for clip in as_clips(background)]
+        examples = read_examples(clips, skip_bad)
+        if not any(example.label for example in examples):
+            raise DataError("none of the examples can be used")
+        classifier = cls(encoder)
+        classifier.state = classifier.state.changed(examples, None if false_accept is None else float(false_accept))
+        return classifier
+
+    @classmethod
+    def load(cls, path: PathLike, encoder: EncoderLike | None = None) -> Self:
+        """Open a saved classifier. `encoder` says where its encoder has moved, or picks another."""
+        contents = read_file(path)
+        classifier = cls(encoder or contents.encoder_source)
+        is_replaced = classifier.encoder.identity != contents.vectors.encoder_identity
+        if is_replaced and encoder is None and contents.encoder_source not in PRESETS:
+            log.warning("the encoder %s has changed since %s was saved", contents.encoder_source, path)
+        stored = replace(classifier.state, vectors=contents.vectors)
+        classifier.state = stored.changed(contents.examples, contents.false_accept)
+        classifier.notes = contents.notes
+        return classifier
+
+    @classmethod
+    @contextmanager
+    def editing(cls, path: PathLike, encoder: EncoderLike | None = None) -> Iterator[Self]:
+        """Load, let the block make changes, and save, while other editors of the file wait their turn."""
+        if not Path(path).is_file():
+            read_file(path)  # raises the usual error before a lock makes any folder
+        with locked(path):
+            classifier = cls.load(path, encoder)
+            yield classifier
+            classifier.save(path)
+
+    def save(self, path: PathLike) -> None:
+        """Write one file, atomically. It contains the example recordings."""
+        state = self.state
+        write_file(path, Contents(state.encoder.source, state.everything, state.vectors, state.false_accept, self.notes))
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.state.encoder
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.state.labels)
+
+    @property
+    def examples(self) -> tuple[Example, ...]:
+        """Every stored clip, in the order given. Background has the label None."""
+        return self.state.everything
+
+    def predict(self, clips: Clips) -> list[Prediction]:
+        """One prediction for each clip, in order. A folder stands for the audio files under it."""
+        predictions = []
+        for _, result in self.predict_each(clips):
+            if isinstance(result, AudioError):
+                raise result
+            predictions.append(result)
+        return predictions
+
+    def predict_each(self, clips: Clips) -> Iterator[tuple[Clip, Prediction | AudioError]]:
+        """Yield each clip with its prediction, or with the reason that it has none, in constant memory."""
+        state = self.state
+        head, encoder = state.head, state.encoder
+
+        def answer(sound: Sound, embedder: Embedder) -> Prediction:
+            vector = embedder(slowed(sound, state.vectors.slowdown, encoder.sample_rate))
+            return Prediction.from_scores(head.score(vector[None]), state.labels, sound.is_silent)
+
+        return for_each_sound(answer, as_clips(clips), encoder)
+
+    def add(self, label: str | None, clips: Clips, *, skip_bad: bool = False) -> list[Example]:
+        """Add clips to a class, new or not, or to the background if `label` is None. Returns what was added."""
+        name = None if label is None else clean_label(label)
+        added = read_examples([(clip, name, None) for clip in as_clips(clips)], skip_bad)
+        if not added:
+            raise DataError("there are no usable clips to add")
+        self._keep([*self.examples, *added])
+        return added
+
+    def remove(self, label: str) -> None:
+        """Forget a class and its clips."""
+        name = clean_label(label)
+        if name not in self.labels:
+            raise DataError(f"there is no class '{name}'; the classes are {', '.join(self.labels)}")
+        if len(self.labels) == 1:
+            raise DataError(f"'{name}' is the only class; add another before removing it")
+        self._keep([example for example in self.examples if example.label != name])
+
+    def remove_examples(self, ids: Collection[str]) -> list[Example]:
+        """Forget single clips. Returns them, for `restore`."""
+        removed = self._find(ids)
+        self._keep([example for example in self.examples if example.id not in removed])
+        return list(removed.values())
+
+    def restore(self, examples: Iterable[Example]) -> None:
+        """Put back clips that `remove_examples` returned."""
+        self._keep(list({example.id: example for example in (*self.examples, *examples)}.values()))
+
+    def relabel(self, ids: Collection[str], label: str | None) -> None:
+        """Move clips to another class, or to the background if `label` is None."""
+        name, moved = None if label is None else clean_label(label), self._find(ids)
+        rows = dict(self.state.vectors.rows)
+        for key, example in moved.items():
+            moved[key] = replace(example, label=name)
+            if (example.label is None) != (name is None):  # background is embedded in pieces
+                del rows[key]
+                if name is not None:
+                    if (sound := example.sound()).is_silent:
+                        raise AudioError(f"{example.name}: a silent clip cannot be an example of '{name}'")
+                    moved[key] = replace(moved[key], high_reach_hz=high_reach_hz(sound))
+        state = replace(self.state, vectors=replace(self.state.vectors, rows=rows))
+        self.state = state.changed([moved.get(example.id, example) for example in self.examples], state.false_accept)
+
+    def __repr__(self) -> str:
+        return f"Classifier(labels={self.labels}, clips={len(self.examples)}, encoder={self.encoder.source!r})"
+
+    def _keep(self, examples: Sequence[Example]) -> None:
+        self.state = self.state.changed(examples, self.state.false_accept)
+
+    def _find(self, ids: Collection[str]) -> dict[str, Example]:
+        wanted = {ids} if isinstance(ids, str) else set(ids)
+        found = {example.id: example for example in self.examples if example.id in wanted}
+        if missing := wanted - found.keys():
+            raise DataError(f"the classifier has no clip with the id {min(missing)}")
+        return found

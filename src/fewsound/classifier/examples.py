@@ -1,0 +1,81 @@
+"""The clips that a classifier keeps."""
+
+import logging
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from fewsound.audio import Clip, EncodedAudio, Sound, read, to_wav
+from fewsound.audio.band import high_reach_hz
+from fewsound.errors import AudioError, DataError
+from fewsound.parallel import map_ordered
+from fewsound.progress import progress
+
+MAX_CLASSES = 2000
+MAX_EXAMPLES = 50_000
+MAX_AUDIO_BYTES = 4 * 2**30
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Example:
+    """A clip as a mono, lossless WAV at its own rate. `label` is None for background."""
+
+    id: str
+    label: str | None
+    name: str
+    group: str | None
+    seconds: float
+    high_reach_hz: float
+    wav: bytes = field(repr=False)
+
+    def sound(self) -> Sound:
+        return read(EncodedAudio(self.wav, self.name))
+
+
+def read_examples(clips: Iterable[tuple[Clip, str | None, str | None]], skip_bad: bool = False) -> list[Example]:
+    """Read (clip, label, group) triples. One error names every bad clip, unless they are to be skipped."""
+    clips = list(clips)
+    check_limits([label for _, label, _ in clips])
+    examples, problems, stored_bytes = [], [], 0
+    for result in progress(map_ordered(lambda clip: _read_example(*clip), clips), len(clips), "reading"):
+        if isinstance(result, AudioError):
+            problems.append(result)
+        else:
+            examples.append(result)
+            stored_bytes += len(result.wav)
+            check_limits([], stored_bytes)
+    if problems and not skip_bad:
+        if len(clips) == 1:
+            raise problems[0]
+        lines = "".join(f"\n  {problem}" for problem in problems)
+        raise AudioError(f"{len(problems)} of {len(clips)} clips cannot be used; fix them, or use --skip-bad:{lines}")
+    for problem in problems:
+        log.warning("skipped %s", problem)
+    for label in sorted({label for _, label, _ in clips if label} - {example.label or "" for example in examples}):
+        log.warning("no usable clip was given for the class '%s'", label)
+    return examples
+
+
+def check_limits(labels: list[str | None], audio_bytes: int = 0) -> None:
+    for count, limit, things in (
+        (len(labels), MAX_EXAMPLES, "clips"),
+        (len(set(labels) - {None}), MAX_CLASSES, "classes"),
+        (audio_bytes >> 20, MAX_AUDIO_BYTES >> 20, "MB of decoded audio"),
+    ):
+        if count > limit:
+            raise DataError(f"{count:,} {things} is past a classifier's limit of {limit:,}")
+
+
+def _read_example(clip: Clip, label: str | None, group: str | None) -> Example | AudioError:
+    try:
+        sound = read(clip)
+    except AudioError as error:
+        return error
+    if label is not None and sound.is_silent:
+        return AudioError(f"{sound.name}: the clip, an example of '{label}', is silent")
+    name = PurePath(sound.name.replace("\\", "/")).name.encode(errors="replace").decode()
+    reach_hz = 0.0 if label is None else high_reach_hz(sound)
+    return Example(os.urandom(8).hex(), label, name, group, sound.seconds, reach_hz, to_wav(sound))

@@ -1,0 +1,60 @@
+"""Everything a classifier knows at one moment. A change makes a new state, so readers need no lock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fewsound.arrays import Floats, Ints
+from fewsound.classifier.examples import Example, check_limits
+from fewsound.classifier.vectors import Vectors, noise_vectors, update_vectors
+from fewsound.encoders.protocol import Encoder
+from fewsound.errors import DataError
+from fewsound.heads.head import Head, check_false_accept, fit_head
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    encoder: Encoder
+    everything: tuple[Example, ...]
+    vectors: Vectors
+    false_accept: float | None
+
+    def changed(self, everything: Sequence[Example], false_accept: float | None) -> "State":
+        check_limits([example.label for example in everything], sum(len(example.wav) for example in everything))
+        vectors = update_vectors(self.vectors, everything, self.encoder)
+        state = State(self.encoder, tuple(everything), vectors, false_accept)
+        if false_accept is not None:
+            check_false_accept(false_accept, len(vectors.of(state.background)))
+        return state
+
+    @cached_property
+    def examples(self) -> tuple[Example, ...]:
+        return tuple(example for example in self.everything if example.label is not None)
+
+    @cached_property
+    def background(self) -> tuple[Example, ...]:
+        return tuple(example for example in self.everything if example.label is None)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted({str(example.label) for example in self.examples}))
+
+    @cached_property
+    def class_of(self) -> Ints:
+        """Each example's place in `labels`."""
+        places = {label: place for place, label in enumerate(self.labels)}
+        return np.array([places[str(example.label)] for example in self.examples], np.intp)
+
+    @cached_property
+    def example_vectors(self) -> Floats:
+        return self.vectors.of(self.examples)
+
+    @cached_property
+    def head(self) -> Head:
+        if not self.examples:
+            raise DataError("the classifier has no classes yet; add some clips first")
+        background = self.vectors.of(self.background) if self.background else None
+        noises = noise_vectors(self.encoder)
+        return fit_head(self.example_vectors, self.class_of, self.encoder.views, noises, background, self.false_accept)

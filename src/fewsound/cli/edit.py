@@ -1,0 +1,57 @@
+"""The commands that change a classifier file: add and remove."""
+
+import argparse
+
+from fewsound.cli.arguments import Commands, add_model, add_skip_bad, command
+from fewsound.cli.output import counted, say
+from fewsound.errors import DataError
+
+
+def register(commands: Commands) -> None:
+    parser = command(
+        commands,
+        "add",
+        add,
+        "add clips to a class, new or not, or to the background",
+        ["fewsound add home.fewsound doorbell ring1.wav more-rings/", "fewsound add home.fewsound --background room.wav"],
+    )
+    add_model(parser)
+    target = parser.add_mutually_exclusive_group()
+    target.add_argument("label", nargs="?", metavar="LABEL", help="the class")
+    target.add_argument("--background", nargs="+", metavar="PATH", help="audio with none of the classes in it")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="audio files, or folders of them")
+    add_skip_bad(parser)
+
+    parser = command(
+        commands,
+        "remove",
+        remove,
+        "forget classes, or single clips",
+        ["fewsound remove home.fewsound kettle", "fewsound remove home.fewsound --clip 3fa85f64c2b1d9e0"],
+    )
+    add_model(parser)
+    parser.add_argument("labels", nargs="*", metavar="LABEL", help="the classes to forget")
+    parser.add_argument("--clip", nargs="+", default=[], metavar="ID", help="ids that `fewsound info --clips` shows")
+
+
+def add(arguments: argparse.Namespace) -> None:
+    from fewsound.classifier import Classifier
+
+    if not (paths := arguments.background or arguments.paths):
+        raise DataError("say what to add: fewsound add MODEL LABEL PATH...")
+    with Classifier.editing(arguments.model, arguments.encoder) as classifier:
+        added = classifier.add(arguments.label, paths, skip_bad=arguments.skip_bad)
+    say(f"Added {counted(len(added), 'clip')} to {added[0].label or 'the background'}.")
+
+
+def remove(arguments: argparse.Namespace) -> None:
+    from fewsound.classifier import Classifier
+
+    if not arguments.labels and not arguments.clip:
+        raise DataError("say what to remove: fewsound remove MODEL LABEL...")
+    with Classifier.editing(arguments.model, arguments.encoder) as classifier:
+        before = len(classifier.examples)
+        classifier.remove_examples(arguments.clip)
+        for label in dict.fromkeys(arguments.labels):
+            classifier.remove(label)
+    say(f"Removed {counted(before - len(classifier.examples), 'clip')}; the classes are {', '.join(classifier.labels)}.")

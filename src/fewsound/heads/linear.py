@@ -1,0 +1,59 @@
+"""Which class is closest: centroids, sharpened by ridge regression on the examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewsound.arrays import Floats, unit
+from fewsound.heads.views import learn_shares, reweight
+
+_RIDGE = 0.5
+_RIDGE_GAIN = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRule:
+    """`shares` [..., views], `weights` [..., classes, dimensions] and `bias` [..., classes]."""
+
+    widths: tuple[int, ...]
+    shares: Floats
+    weights: Floats
+    bias: Floats
+
+    def adapt(self, vectors: Floats) -> Floats:
+        return reweight(vectors, self.widths, self.shares)
+
+    def closeness(self, adapted: Floats) -> Floats:
+        """[..., clips, classes], on about the scale of a cosine."""
+        return np.asarray(adapted @ self.weights.swapaxes(-1, -2) + self.bias[..., None, :])
+
+
+def fit_rule(vectors: Floats, members: Floats, widths: Sequence[int]) -> LinearRule:
+    """Fit on `vectors` [..., clips, dimensions] with one-hot `members` [clips, classes]."""
+    shares = learn_shares(vectors, members, widths)
+    adapted = reweight(vectors, widths, shares)
+    sizes = members.sum(axis=0)
+    centroids = (members / sizes).T @ adapted
+    centre = centroids.mean(axis=-2, keepdims=True)
+
+    # Every class weighs the same, however many clips it has.
+    balance = np.sqrt(members @ (np.median(sizes) / sizes))[:, None].astype(np.float32)
+    rows, targets = (adapted - centre) * balance, (members - 1 / len(sizes)) * balance
+    ridge, spread = _ridge(rows, targets)
+    weights = (unit(centroids) + _RIDGE_GAIN * spread * ridge) / (1 + _RIDGE_GAIN)
+    bias = -_RIDGE_GAIN / (1 + _RIDGE_GAIN) * (spread * ridge * centre).sum(axis=-1)
+    return LinearRule(tuple(widths), shares, weights, bias)
+
+
+def _ridge(rows: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """The coefficients [..., classes, dimensions], and the rows' mean energy, which sets the penalty."""
+    clips, dimensions = rows.shape[-2:]
+    columns = rows.swapaxes(-1, -2)
+    gram = rows @ columns if clips <= dimensions else columns @ rows
+    spread = np.trace(gram, axis1=-2, axis2=-1)[..., None, None] / clips + 1e-6
+    gram += _RIDGE * spread * np.eye(gram.shape[-1], dtype=np.float32)
+    if clips <= dimensions:
+        duals = np.linalg.solve(gram, np.broadcast_to(targets, (*gram.shape[:-1], targets.shape[-1])))
+        return duals.swapaxes(-1, -2) @ rows, spread
+    return np.linalg.solve(gram, columns @ targets).swapaxes(-1, -2), spread
