@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from fewsound.audio import Clip, Sound, as_clips
+from fewsound.audio import Clip, Sound, as_clips, read
 from fewsound.audio.band import high_reach_hz, slowed
 from fewsound.classifier.examples import Example, read_examples
 from fewsound.classifier.file import Contents, locked, read_file, write_file
@@ -15,6 +15,7 @@ from fewsound.classifier.prediction import Prediction
 from fewsound.classifier.state import State
 from fewsound.classifier.vectors import Vectors
 from fewsound.data import Data, clean_label, in_split, read_labelled
+from fewsound.detection import Event, Stream
 from fewsound.encoders.embedding import Embedder, for_each_sound
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.presets import PRESETS
@@ -128,6 +129,16 @@ class Classifier:
             return Prediction.from_scores(head.score(vector[None]), state.labels, sound.is_silent)
 
         return for_each_sound(answer, as_clips(clips), encoder)
+
+    def detect(self, clip: Clip, *, min_confidence: float = 0.5) -> Iterator[Event]:
+        """Yield the events in a recording of any length. Lower `min_confidence` to see the near misses too."""
+        sound = read(clip)
+        stream = self.stream(sound.rate, min_confidence=min_confidence)
+        yield from stream.feed(sound.samples) + stream.flush()
+
+    def stream(self, rate: int, *, min_confidence: float = 0.5) -> Stream:
+        """A detector to `feed` live samples to. It keeps the classes as they are now."""
+        return Stream(self.encoder, self.state.head, self.labels, rate, min_confidence)
 
     def add(self, label: str | None, clips: Clips, *, skip_bad: bool = False) -> list[Example]:
         """Add clips to a class, new or not, or to the background if `label` is None. Returns what was added."""
