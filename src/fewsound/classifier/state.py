@@ -8,7 +8,8 @@ import numpy as np
 
 from fewsound.arrays import Floats, Ints
 from fewsound.classifier.examples import Example, check_limits
-from fewsound.classifier.vectors import Vectors, noise_vectors, update_vectors
+from fewsound.classifier.vectors import Vectors, update_vectors
+from fewsound.encoders.embedding import noise_vectors
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import DataError
 from fewsound.heads.head import Head, check_false_accept, fit_head

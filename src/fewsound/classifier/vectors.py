@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from fewsound.arrays import Floats
 from fewsound.audio import Sound
 from fewsound.audio.band import slowdown_for, slowed
 from fewsound.classifier.examples import Example
-from fewsound.encoders.embedding import embed, with_embedder
-from fewsound.encoders.generated import plain_noises
+from fewsound.encoders.embedding import with_embedder
 from fewsound.encoders.protocol import Encoder
 
 _MAX_PIECE_S = 5
@@ -56,11 +54,6 @@ def update_vectors(known: Vectors, examples: Sequence[Example], encoder: Encoder
             found[example_id].append(vector)
         rows |= {example_id: np.stack(vectors) for example_id, vectors in found.items()}
     return Vectors(encoder.identity, slowdown, piece_s, rows)
-
-
-@lru_cache(maxsize=8)
-def noise_vectors(encoder: Encoder) -> Floats:
-    return embed([Sound(noise, encoder.sample_rate) for noise in plain_noises(encoder.sample_rate)], encoder)
 
 
 def _pieces(example: Example, slowdown: int, piece_s: int, encoder: Encoder) -> Iterator[Sound]:

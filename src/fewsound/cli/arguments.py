@@ -34,6 +34,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     """A classifier file, and the way to say where its encoder is now."""
     parser.add_argument("model", metavar="MODEL", help="a classifier file")

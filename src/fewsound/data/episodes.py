@@ -42,11 +42,16 @@ def draw_episodes(
             f"{ways}-way {shots}-shot episodes need {ways} classes with at least {shots + 1} clips each, "
             f"and {len(members)} of the {len(sizes)} classes have that many"
         )
-    names = [f"group {group}" if group else f"clip {i}" for i, group in enumerate(groups or [None] * len(labels))]
-    group_of = np.unique(names, return_inverse=True)[1]
+    group_of = group_numbers(groups, len(labels))
     random = np.random.default_rng(seed)
     drawn = np.stack([_draw_one(members, group_of, ways, shots, random) for _ in range(count)])
     return Episodes(support=drawn[:, :, 1:], query=drawn[:, :, 0])
+
+
+def group_numbers(groups: Sequence[str | None] | None, clips: int) -> Ints:
+    """Number the groups from 0. A clip without a group is its own."""
+    names = [f"group {group}" if group else f"clip {i}" for i, group in enumerate(groups or [None] * clips)]
+    return np.asarray(np.unique(names, return_inverse=True)[1])
 
 
 def _draw_one(members: list[Ints], group_of: Ints, ways: int, shots: int, random: np.random.Generator) -> Ints:

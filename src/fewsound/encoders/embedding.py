@@ -1,6 +1,7 @@
 """Clips to vectors, on all cores and through the cache."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from operator import length_hint
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 from fewsound.arrays import Floats
 from fewsound.audio import Clip, Sound, as_clips, read
 from fewsound.encoders.cache import VectorCache, content_key
+from fewsound.encoders.generated import plain_noises
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import AudioError, EncoderError
@@ -27,6 +29,11 @@ def embed(clips: Clip | Iterable[Clip], encoder: EncoderLike = "default") -> Flo
     if not vectors:
         return np.empty((0, len(loaded.vector(np.zeros(loaded.sample_rate, np.float32)))), np.float32)
     return np.stack(vectors)
+
+
+@lru_cache(maxsize=8)
+def noise_vectors(encoder: Encoder) -> Floats:
+    return embed([Sound(noise, encoder.sample_rate) for noise in plain_noises(encoder.sample_rate)], encoder)
 
 
 def embed_each(clips: Iterable[Clip], encoder: Encoder) -> Iterator[tuple[Clip, Floats | AudioError]]:

@@ -76,10 +76,6 @@ class Head:
         return Scores(among_classes / (1 + np.exp(-np.clip(evidence, -30, 30))), margins)
 
 
-def view_widths(views: Sequence[ViewPrior], dimensions: int) -> list[int]:
-    return [view.width for view in views] or [dimensions]
-
-
 def fit_head(
     vectors: Floats,
     class_of: Ints,
@@ -90,7 +86,7 @@ def fit_head(
 ) -> Head:
     """Fit on `vectors` [clips, dimensions] whose classes are 0, 1, ... `noises` are vectors of plain noise."""
     members = np.eye(class_of.max() + 1, dtype=np.float32)[class_of]
-    rule = fit_rule(vectors, members, view_widths(views, vectors.shape[1]))
+    rule = fit_rule(vectors, members, views)
     adapted, noises = rule.adapt(vectors), rule.adapt(noises)
     sizes = members.sum(axis=0)
     means = (members / sizes).T @ adapted

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewsound.arrays import Floats, unit
+from fewsound.encoders.protocol import ViewPrior
 from fewsound.heads.views import learn_shares, reweight
 
 _RIDGE = 0.5
@@ -29,8 +30,9 @@ class LinearRule:
         return np.asarray(adapted @ self.weights.swapaxes(-1, -2) + self.bias[..., None, :])
 
 
-def fit_rule(vectors: Floats, members: Floats, widths: Sequence[int]) -> LinearRule:
+def fit_rule(vectors: Floats, members: Floats, views: Sequence[ViewPrior]) -> LinearRule:
     """Fit on `vectors` [..., clips, dimensions] with one-hot `members` [clips, classes]."""
+    widths = [view.width for view in views] or [vectors.shape[-1]]
     shares = learn_shares(vectors, members, widths)
     adapted = reweight(vectors, widths, shares)
     sizes = members.sum(axis=0)

@@ -1,0 +1,65 @@
+import argparse
+
+from fewsound.cli.arguments import Commands, add_encoder, add_format, add_split, command, positive, whole
+from fewsound.cli.output import print_records, say
+
+
+def register(commands: Commands) -> None:
+    parser = command(
+        commands,
+        "evaluate",
+        run,
+        "measure accuracy on labelled data, over seeded episodes",
+        [
+            "fewsound evaluate data/ --split test --ways 5 --shots 1",
+            "fewsound evaluate data/ --label-column group --shots 5",
+            "fewsound evaluate words/ --enrol yes,no,stop --shots 10",
+        ],
+    )
+    parser.add_argument("data", metavar="DATA", help="a folder with a sub-folder for each class, or a CSV manifest")
+    add_split(parser)
+    parser.add_argument("--ways", type=positive, default=5, help="classes in an episode (default: 5)")
+    parser.add_argument("--shots", type=positive, default=1, help="examples of each class (default: 1)")
+    parser.add_argument("--episodes", type=positive, help="default: 10000, or 200 for an open set")
+    parser.add_argument("--seed", type=whole, default=0)
+    parser.add_argument("--groups-apart", action="store_true", help="keep a speaker or source off both sides")
+    parser.add_argument("--label-column", metavar="NAME", help="take the classes from another manifest column")
+    parser.add_argument("--exclude", type=_names, default=[], metavar="A,B", help="classes to leave out")
+    parser.add_argument("--centroid", action="store_true", help="use the plain nearest centroid, not fit's rule")
+    parser.add_argument("--open-set", action="store_true", help="also query with the classes that were not taught")
+    parser.add_argument("--enrol", type=_names, metavar="A,B", help="an open set in which these classes are taught")
+    add_encoder(parser)
+    add_format(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from fewsound.evaluation.labelled import EmbeddedSet
+
+    data = EmbeddedSet.of(
+        arguments.data,
+        arguments.encoder,
+        split=arguments.split,
+        label_column=arguments.label_column,
+        exclude=arguments.exclude,
+    )
+    is_open = arguments.open_set or arguments.enrol
+    ways = len(arguments.enrol) if arguments.enrol else arguments.ways
+    episodes = arguments.episodes or (200 if is_open else 10_000)
+    settings = (arguments.shots, episodes, arguments.seed, arguments.groups_apart)
+    record: dict[str, object] = {"ways": ways, "shots": arguments.shots, "episodes": episodes}
+    if is_open:
+        found = data.open_set(arguments.enrol or ways, *settings)
+        metrics = {"kept": found.kept, "rejected": found.rejected, "auroc": found.auroc}
+        metrics |= {f"accuracy_at_{rate:.0%}_false_accepts": value for rate, value in found.accuracy_at.items()}
+        records = [{"metric": name, "value": each.mean, "interval": each.interval} for name, each in metrics.items()]
+        records.append({"metric": "calibration_error", "value": found.calibration_error, "interval": None})
+        records = [each | record for each in records]
+    else:
+        accuracy = data.accuracy(ways, *settings, centroid=arguments.centroid)
+        records = [{"accuracy": accuracy.mean, "interval": accuracy.interval} | record]
+    say(f"{len(data.labels):,} clips of {len(set(data.labels))} classes; the interval is the 95% half-width.")
+    print_records(records, list(records[0]), arguments.format)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
