@@ -4,7 +4,8 @@ from safetensors.torch import load_file
 
 from fewsound.backbones.ecapa import EcapaBackbone, EcapaShape
 from fewsound.backbones.filterbank import Filterbank
-from fewsound.backbones.loading import ECAPA_FILE, load_backbone
+from fewsound.backbones.loading import load_backbone
+from fewsound.backbones.names import ECAPA_FILE
 from fewsound.errors import EncoderError
 
 SMALL = EcapaShape(channels=32, attention=8, squeeze=8, output=16)

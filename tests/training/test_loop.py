@@ -99,7 +99,7 @@ def test_batches_cover_each_clip_once_and_none_is_alone():
 
 def test_an_epoch_has_as_many_episodes_as_batches_of_their_size():
     labels = np.repeat(list("abcdefg"), 10)
-    episodes = draw_steps(labels, Settings(shots=5), episodic=True, seed=0)
+    episodes = draw_steps(labels, Settings(batch_size=30), episodic=True, seed=0)
     assert len(episodes) == 3
     for episode in episodes:
         assert len(set(episode)) == 30

@@ -22,7 +22,7 @@ class Backbone(nn.Module):
     shortest_s: float = 0.1
     longest_s: float = 30.0
     learning_rate: float = 3e-4  # used when it is adapted, unless the user gives another
-    joins_layers: bool = False  # its vector is wide, and its dimensions differ in scale
+    blocks_joined: int = 1  # equal parts of the vector, each from a layer with a scale of its own
 
     def configuration(self) -> dict[str, Any]:
         """Plain JSON from which `restore_backbone` builds this network again."""

@@ -19,7 +19,8 @@ class ExtractedBackbone(Backbone):
         self.sample_rate = extractor.sampling_rate
 
     def configuration(self) -> dict[str, Any]:
-        return {"model": self.model.config.to_dict(), "extractor": self.extractor.to_dict()}
+        model = self.model.config.to_dict() | {"_name_or_path": ""}  # it may be a path of the user's
+        return {"model": model, "extractor": self.extractor.to_dict()}
 
     def features(self, waveforms: Tensor, **options: str) -> Tensor:
         with full_precision(waveforms):
@@ -34,11 +35,11 @@ class Wav2VecBackbone(ExtractedBackbone):
     """The mean over time of every layer: the last one of a speech recogniser is poor for other sounds."""
 
     kind = "wav2vec"
-    joins_layers = True
 
     def __init__(self, model: Any, extractor: Any) -> None:
         super().__init__(model, extractor)
-        self.dimensions = model.config.hidden_size * (model.config.num_hidden_layers + 1)
+        self.blocks_joined = model.config.num_hidden_layers + 1
+        self.dimensions = model.config.hidden_size * self.blocks_joined
         model.feature_extractor._freeze_parameters()  # as its authors fine-tune it
 
     def forward(self, waveforms: Tensor) -> Tensor:

@@ -10,26 +10,17 @@ from huggingface_hub import hf_hub_download
 
 from fewsound.backbones.base import Backbone, could_not_load
 from fewsound.backbones.ecapa import EcapaBackbone, EcapaShape
+from fewsound.backbones.names import ECAPA, ECAPA_FILE, is_ecapa, source_of
 from fewsound.errors import EncoderError
 
-ECAPA = "speechbrain/lang-id-voxlingua107-ecapa"
-ECAPA_FILE = "embedding_model.ckpt"
 ECAPA_REVISION = "0253049ae131d6a4be1c4f0d8b0ff483a0f8c8e9"
 ECAPA_SHA256 = "ab750d5c06d713477045fa798fab5d33e959dbc0dfe4de510a9a47844c79a19a"
-HUB_IDS = {
-    "ecapa": ECAPA,
-    "wav2vec2": "facebook/wav2vec2-base-960h",
-    "hubert": "facebook/hubert-base-ls960",
-    "wavlm": "microsoft/wavlm-base-plus",
-    "ast": "MIT/ast-finetuned-audioset-10-10-0.4593",
-    "clap": "laion/clap-htsat-unfused",
-}
 
 
 def load_backbone(name: str, normalise_variance: bool = False) -> Backbone:
     """A short name, a Hub id, or a folder that holds a transformers model or ECAPA's checkpoint."""
-    source = _source(name)
-    if source == ECAPA or (Path(source) / ECAPA_FILE).is_file():
+    source = source_of(name)
+    if is_ecapa(source):
         return _load_ecapa(source, normalise_variance).eval()
     if normalise_variance:
         raise EncoderError(f"only ECAPA can normalise its filterbank's variance, and the backbone is {name}")
@@ -50,21 +41,6 @@ def restore_backbone(
         backbone = build_empty(configuration)
     backbone.load_state_dict(weights)
     return backbone.eval()
-
-
-def _source(name: str) -> str:
-    if name in HUB_IDS:
-        return HUB_IDS[name]
-    if (folder := Path(name).expanduser()).is_dir():
-        return str(folder)
-    if "/" in name:
-        return name
-    if name.startswith("whisper-"):
-        return f"openai/{name}"
-    raise EncoderError(
-        f"unknown backbone '{name}': choose whisper-tiny, whisper-base, whisper-small, {', '.join(HUB_IDS)}, "
-        "a Hub id or a folder"
-    )
 
 
 def _load_ecapa(source: str, normalise_variance: bool) -> EcapaBackbone:

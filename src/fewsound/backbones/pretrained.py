@@ -1,5 +1,6 @@
 """Backbones from transformers: out of a checkpoint, or empty from a saved configuration."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -95,7 +96,9 @@ def _quiet() -> Iterator[None]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "At least one mel filter")  # true of AST's own settings
+            yield
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:

@@ -22,7 +22,6 @@ class WhisperBackbone(Backbone):
     kind = "whisper"
     shortest_s = 1.0
     learning_rate = 1e-5  # chosen on validation classes; 3e-4 undoes the pretraining
-    joins_layers = True
     mel_filters: Tensor
     window: Tensor
 
@@ -30,7 +29,8 @@ class WhisperBackbone(Backbone):
         super().__init__()
         self.model = model
         config = model.config
-        self.dimensions = config.d_model * (config.encoder_layers + 2)
+        self.blocks_joined = config.encoder_layers + 2
+        self.dimensions = config.d_model * self.blocks_joined
         self.longest_s = config.max_source_positions * FRAME_SAMPLES / self.sample_rate
         model.embed_positions.requires_grad_(False)
         extractor = WhisperFeatureExtractor(feature_size=config.num_mel_bins)  # type: ignore[no-untyped-call]
@@ -39,10 +39,13 @@ class WhisperBackbone(Backbone):
         self.register_buffer("window", torch.hann_window(extractor.n_fft), persistent=False)
 
     def configuration(self) -> dict[str, Any]:
-        return dict(self.model.config.to_dict())
+        return {"layers": self.model.config.encoder_layers}
 
     def padded_length(self, samples: int) -> int:
         return -(-super().padded_length(samples) // FRAME_SAMPLES) * FRAME_SAMPLES
+
+    def pad(self, clip: Tensor) -> Tensor:
+        return super().pad(clip - clip.mean())  # an offset would count as energy
 
     def forward(self, waveforms: Tensor) -> Tensor:
         with full_precision(waveforms):

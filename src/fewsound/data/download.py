@@ -45,7 +45,7 @@ def _fetch(url: str, file: IO[bytes]) -> str:
         with urlopen(url, timeout=_TIMEOUT_S) as response:
             chunks = iter(partial(response.read, _CHUNK_BYTES), b"")
             for chunk in progress(
-                chunks, response.length and response.length // _CHUNK_BYTES + 1, "Megabytes"
+                chunks, response.length and response.length // _CHUNK_BYTES + 1, "megabytes"
             ):
                 file.write(chunk)
                 digest.update(chunk)

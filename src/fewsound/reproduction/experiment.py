@@ -55,7 +55,7 @@ class Experiment:
             adapt_backbone=run.backbone == "adapted",
             batch_size=run.batch_size,
             ways=WAYS,
-            shots=run.batch_size // WAYS - 1,
+            shots=None,
         )
         trainer = Trainer(vectors, train, self._validation, settings, TRANSFORMS)
         for _ in trainer.epochs():

@@ -28,7 +28,7 @@ class ClipSet:
     @classmethod
     def load(cls, clips: Sequence[LabelledClip], rate: int) -> Self:
         waveforms, total = [], 0
-        for clip in progress(clips, len(clips), "Reading clips"):
+        for clip in progress(clips, len(clips), "reading clips"):
             waveforms.append(
                 loudest_stretch(read(clip.clip).at_rate(rate).samples, round(LONGEST_CLIP_S * rate))
             )

@@ -59,7 +59,7 @@ class Trainer:
         self._latest = vectors.clean(train)
         with _seeded(settings.seed):
             self.heads = Heads(backbone.dimensions, len(classes)).to(hardware.device)
-            if backbone.joins_layers:
+            if backbone.blocks_joined > 1:
                 fit_standardisation(self.heads.mlp, vectors, train, validation)
                 if not settings.random_mlp:
                     self.heads.mlp.start_from_principal_directions(self._latest)
@@ -134,7 +134,7 @@ class Trainer:
 
     def _run_epoch(self, stage: Stage, seed: int) -> float:
         steps = draw_steps(self.train.labels, self.settings, self.method.episodic, seed)
-        description = f"Epoch {len(self.log) + 1}"
+        description = f"epoch {len(self.log) + 1}"
         losses = [self.step(stage, each.tolist(), seed) for each in progress(steps, len(steps), description)]
         if not np.isfinite(loss := float(torch.stack(losses).mean())):
             raise DataError(f"the loss became {loss} in epoch {len(self.log) + 1}: lower the learning rate")

@@ -12,7 +12,7 @@ _LEAST = {"epochs": 1, "batch_size": 2, "ways": 2, "shots": 1, "samples_per_clas
 
 @dataclass(frozen=True)
 class Settings:
-    """`batch_size` is for the methods that draw batches; `ways` and `shots` for those that draw episodes."""
+    """`ways` and `shots` shape the episodes of the methods that train on episodes."""
 
     method: str = "sshlo"
     adapt_backbone: bool = True
@@ -20,7 +20,7 @@ class Settings:
     epochs: int = 20  # of each stage
     batch_size: int = 10
     ways: int = 5
-    shots: int = 1
+    shots: int | None = None  # None takes as many as fill a batch
     learning_rate: float = 3e-4
     backbone_learning_rate: float | None = None  # None takes the backbone's own
     weight_decay: float = 1e-4
@@ -44,3 +44,8 @@ class Settings:
         for name, choices in (("transform", TRANSFORMS), ("precision", PRECISIONS)):
             if (value := getattr(self, name)) not in choices:
                 raise DataError(f"unknown {name} '{value}': choose from {', '.join(choices)}")
+
+    @property
+    def episode_shots(self) -> int:
+        """The thesis sets 5-way 1-shot beside batch 10, and 5-way 5-shot beside batch 30."""
+        return self.shots or max(1, self.batch_size // self.ways - 1)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fewsound.backbones.base import Backbone, map_equal_lengths
 from fewsound.backbones.hardware import Hardware
+from fewsound.progress import progress
 from fewsound.training.augmentations import augment
 from fewsound.training.clips import ClipSet
 
@@ -49,7 +50,8 @@ class BackboneVectors:
         known = self.remembered.clean
         wanted = range(len(clips)) if indices is None else indices
         missing = [index for index in wanted if clips.keys[index] not in known]
-        for start in range(0, len(missing), CLIPS_A_PASS):
+        starts = range(0, len(missing), CLIPS_A_PASS)
+        for start in progress(starts, len(starts), "embedding"):
             chosen = missing[start : start + CLIPS_A_PASS]
             vectors = self._embed(self._waveforms(clips, chosen))
             known.update(zip((clips.keys[index] for index in chosen), vectors, strict=True))

@@ -1,0 +1,95 @@
+"""A run of the loop from clips to a saved encoder, with a checkpoint after every epoch."""
+
+import logging
+import pickle
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from fewsound.backbones.base import Backbone
+from fewsound.backbones.hardware import Hardware
+from fewsound.backbones.loading import load_backbone
+from fewsound.encoders.recipe import Dense, View
+from fewsound.encoders.torch_encoder import store
+from fewsound.errors import DataError
+from fewsound.files import atomic_write
+from fewsound.training.batches import draw_steps
+from fewsound.training.clips import ClipSet
+from fewsound.training.loop import Trainer
+from fewsound.training.methods import method_named
+from fewsound.training.output import Output, Trained
+from fewsound.training.settings import Settings
+from fewsound.training.splits import Split, validation_episodes
+from fewsound.training.vectors import BackboneVectors, Remembered
+
+log = logging.getLogger(__name__)
+
+
+def descend(
+    split: Split, backbone: str | Backbone, settings: Settings, folder: Path, overwrite: bool
+) -> Trained:
+    # What cannot work is refused before anything is downloaded, decoded or trained.
+    draw_steps([clip.label for clip in split.train], settings, method_named(settings.method).episodic, seed=0)
+    hardware = Hardware.choose(settings.device, settings.precision)
+    network = (
+        load_backbone(backbone, settings.normalise_variance)
+        if isinstance(backbone, str)
+        else deepcopy(backbone)
+    )
+    backbone_hash = store(network).fingerprint
+    train, validation = (
+        ClipSet.load(clips, network.sample_rate) for clips in (split.train, split.validation)
+    )
+    output = Output(folder, settings, backbone_hash, [train, validation])
+    with output.claim(overwrite) as finished:
+        if finished:
+            return finished
+        log.info("%s on %s", settings.method, hardware)
+        trainer = Trainer(BackboneVectors(network, hardware, Remembered()), train, validation, settings)
+        try:
+            _run_epochs(trainer, output)
+        except torch.OutOfMemoryError as error:
+            raise DataError("out of GPU memory: lower --batch-size, or keep the backbone --fixed") from error
+        best = trainer.restore_best(settings.transform)
+        view, ways = _readout(trainer), validation_episodes(validation.labels).query.shape[1]
+        return output.finish(store(network.cpu()), view, Trained(folder, best.accuracy, ways, best.epoch))
+
+
+def _run_epochs(trainer: Trainer, output: Output) -> None:
+    if output.checkpoint.exists():
+        try:
+            trainer.resume(torch.load(output.checkpoint, map_location="cpu", weights_only=True))
+        except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError) as error:
+            raise DataError(
+                f"{output.checkpoint}: damaged; delete it, and start again with --overwrite"
+            ) from error
+        log.info("resuming after epoch %d", len(trainer.log))
+        output.write_log(trainer.log)
+    for epoch in trainer.epochs():
+        with atomic_write(output.checkpoint) as file:
+            torch.save(trainer.state(), file)
+        output.write_log(trainer.log)
+        accuracy = (
+            "" if epoch.validation_accuracy is None else f", validation {epoch.validation_accuracy:.3f}"
+        )
+        log.info("epoch %d of %d: loss %.3f%s", epoch.epoch, trainer.total_epochs, epoch.loss, accuracy)
+
+
+def _readout(trainer: Trainer) -> View:
+    """The MLP and the feature transform, in the form that encoders run."""
+    transform, blocks = trainer.settings.transform, trainer.vectors.backbone.blocks_joined
+    mlp = {name: value.cpu().numpy() for name, value in trainer.heads.mlp.state_dict().items()}
+    layers = [Dense(mlp[f"{name}.weight"].T, mlp[f"{name}.bias"], relu=True) for name in ("hidden", "output")]
+    if transform == "cl2n":
+        mean = trainer.encode(trainer.train).mean(0)
+        layers.append(Dense(np.eye(len(mean), dtype=np.float32), -mean))
+    return View(
+        tuple(range(blocks)),
+        mlp["mean"].reshape(blocks, -1),
+        1 / mlp["deviation"].reshape(blocks, -1),
+        tuple(layers),
+        unit_blocks=False,
+        unit_output=transform != "none",
+    )

@@ -1,0 +1,95 @@
+"""A training run's folder: who may write to it, its log, and the finished encoder."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fewsound.encoders.recipe import View
+from fewsound.encoders.stored_backbone import StoredBackbone
+from fewsound.encoders.trained import DESCRIPTION_FILE, WEIGHTS_FILE, read_description, save_trained
+from fewsound.errors import DataError, EncoderError
+from fewsound.files import atomic_write
+from fewsound.training.clips import ClipSet
+from fewsound.training.log import Epoch
+from fewsound.training.settings import Settings
+
+LOG_FILE = "log.csv"
+_CHECKPOINTS = f"checkpoint-{'[0-9a-f]' * 16}.pt"  # narrow, so that it never matches a file of the user's
+
+
+@dataclass(frozen=True)
+class Trained:
+    """Give `folder` wherever an encoder is asked for. `best_epoch` is 0 for whiten, which has no epochs."""
+
+    folder: Path
+    validation_accuracy: float
+    validation_ways: int
+    best_epoch: int
+
+
+class Output:
+    """A run is known by a hash of its backbone, clips and settings, so it never resumes from another's."""
+
+    def __init__(
+        self, folder: Path, settings: Settings, backbone_hash: str, clips: Sequence[ClipSet]
+    ) -> None:
+        self.folder = folder
+        self._settings = {name: value for name, value in asdict(settings).items() if name != "device"}
+        described = json.dumps([self._settings, backbone_hash, [(each.labels, each.keys) for each in clips]])
+        self._run = hashlib.sha256(described.encode()).hexdigest()[:16]
+        self.checkpoint = folder / f"checkpoint-{self._run}.pt"
+
+    @contextmanager
+    def claim(self, overwrite: bool) -> Iterator[Trained | None]:
+        """Keep other processes out. Yields this same run's result if it has already finished."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.folder / ".lock", blocking=False):
+                finished = None if overwrite else self._finished()
+                if not (overwrite or finished):
+                    self._refuse_to_replace()
+                for draft in self.folder.glob(f".{_CHECKPOINTS}.*.part"):  # left by a kill
+                    draft.unlink()
+                yield finished
+        except Timeout as error:
+            raise DataError(f"{self.folder}: another process is training here") from error
+
+    def write_log(self, log: Sequence[Epoch]) -> None:
+        lines = ["epoch,stage,loss,validation_accuracy"]
+        for each in log:
+            accuracy = "" if each.validation_accuracy is None else f"{each.validation_accuracy:.4f}"
+            lines.append(f"{each.epoch},{each.stage},{each.loss:.6f},{accuracy}")
+        with atomic_write(self.folder / LOG_FILE) as file:
+            file.write("".join(f"{line}\n" for line in lines).encode())
+
+    def finish(self, backbone: StoredBackbone, view: View, trained: Trained) -> Trained:
+        result = {name: value for name, value in asdict(trained).items() if name != "folder"}
+        save_trained(
+            self.folder, backbone, view, {"run": self._run, "settings": self._settings, "result": result}
+        )
+        for checkpoint in self.folder.glob(_CHECKPOINTS):
+            checkpoint.unlink()
+        return trained
+
+    def _finished(self) -> Trained | None:
+        try:
+            record = read_description(self.folder)["training"]
+            is_this_run = record["run"] == self._run and (self.folder / WEIGHTS_FILE).exists()
+            return Trained(self.folder, **record["result"]) if is_this_run else None
+        except (EncoderError, KeyError, TypeError):
+            return None
+
+    def _refuse_to_replace(self) -> None:
+        ours = (LOG_FILE, WEIGHTS_FILE, self.checkpoint.name) if self.checkpoint.exists() else ()
+        for pattern in (DESCRIPTION_FILE, _CHECKPOINTS, WEIGHTS_FILE, LOG_FILE):
+            for path in self.folder.glob(pattern):
+                if path.name not in ours:
+                    raise DataError(
+                        f"{path} is from a run with other clips or settings: choose another folder, "
+                        "or replace it with --overwrite"
+                    )
