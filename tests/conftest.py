@@ -23,3 +23,16 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("no real audio: set FEWSOUND_DATA")
     return folder
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command in this process; gives the exit status, standard output and standard error."""
+    from fewsound.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

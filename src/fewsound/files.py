@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ def cache_folder() -> Path:
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` only once it is whole and on disk."""
     target = Path(path).resolve()  # write through a link, not over it
-    draft = target.with_name(f".{target.name[:48]}.{os.urandom(4).hex()}.part")
+    draft = target.with_name(f"{_draft_prefix(target)}{os.urandom(4).hex()}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("xb") as file:
@@ -37,3 +38,14 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def remove_stale_drafts(path: Path) -> None:
+    """Delete what killed writers of `path` left. Call it only while holding a lock against live ones."""
+    for draft in path.parent.glob(f"{_draft_prefix(path)}*.part"):
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".fewsound-{zlib.crc32(os.fsencode(target.name)):08x}-"

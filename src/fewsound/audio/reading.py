@@ -46,7 +46,11 @@ def as_clips(clips: Clip | Iterable[Clip]) -> Iterable[Clip]:
         or _is_samples_and_rate(clips)
     )
     given = cast(Iterable[Clip], [clips] if single else clips)
-    found = (each for clip in given for each in (find_audio(clip) if isinstance(clip, str | os.PathLike) else [clip]))
+    found = (
+        each
+        for clip in given
+        for each in (find_audio(clip) if isinstance(clip, str | os.PathLike) else [clip])
+    )
     return list(found) if isinstance(given, Sized) else found
 
 
@@ -91,7 +95,10 @@ def _from_file(source: PathLike | bytes, name: str, max_seconds: float) -> Sound
 
 
 def _from_array(samples: ArrayLike, rate: int) -> Sound:
-    pcm = np.atleast_2d(samples)
+    try:
+        pcm = np.atleast_2d(samples)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise AudioError(f"array: expected numbers ({error})") from error
     if pcm.dtype.kind not in "fiu" or pcm.ndim != 2 or min(pcm.shape) > _MAX_CHANNELS:
         raise AudioError(
             f"array: expected numbers as [samples] or [samples, channels], not {pcm.dtype} {np.shape(samples)}"

@@ -1,7 +1,8 @@
 """The public object and its file."""
 
+from fewsound.classifier.check import CheckResult, Suspect
 from fewsound.classifier.classifier import Classifier
 from fewsound.classifier.examples import Example
 from fewsound.classifier.prediction import Prediction
 
-__all__ = ["Classifier", "Example", "Prediction"]
+__all__ = ["CheckResult", "Classifier", "Example", "Prediction", "Suspect"]

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from fewsound.audio import Clip, Sound, as_clips, read
 from fewsound.audio.band import high_reach_hz, slowed
+from fewsound.classifier.check import CheckResult, check
 from fewsound.classifier.examples import Example, read_examples
 from fewsound.classifier.file import Contents, locked, read_file, write_file
 from fewsound.classifier.prediction import Prediction
@@ -65,7 +66,9 @@ class Classifier:
         if not any(example.label for example in examples):
             raise DataError("none of the examples can be used")
         classifier = cls(encoder)
-        classifier.state = classifier.state.changed(examples, None if false_accept is None else float(false_accept))
+        classifier.state = classifier.state.changed(
+            examples, None if false_accept is None else float(false_accept)
+        )
         return classifier
 
     @classmethod
@@ -95,7 +98,10 @@ class Classifier:
     def save(self, path: PathLike) -> None:
         """Write one file, atomically. It contains the example recordings."""
         state = self.state
-        write_file(path, Contents(state.encoder.source, state.everything, state.vectors, state.false_accept, self.notes))
+        write_file(
+            path,
+            Contents(state.encoder.source, state.everything, state.vectors, state.false_accept, self.notes),
+        )
 
     @property
     def encoder(self) -> Encoder:
@@ -140,6 +146,10 @@ class Classifier:
         """A detector to `feed` live samples to. It keeps the classes as they are now."""
         return Stream(self.encoder, self.state.head, self.labels, rate, min_confidence)
 
+    def check(self) -> CheckResult:
+        """Estimate accuracy from the examples themselves, and find the ones that look wrong."""
+        return check(self.state)
+
     def add(self, label: str | None, clips: Clips, *, skip_bad: bool = False) -> list[Example]:
         """Add clips to a class, new or not, or to the background if `label` is None. Returns what was added."""
         name = None if label is None else clean_label(label)
@@ -181,10 +191,14 @@ class Classifier:
                         raise AudioError(f"{example.name}: a silent clip cannot be an example of '{name}'")
                     moved[key] = replace(moved[key], high_reach_hz=high_reach_hz(sound))
         state = replace(self.state, vectors=replace(self.state.vectors, rows=rows))
-        self.state = state.changed([moved.get(example.id, example) for example in self.examples], state.false_accept)
+        self.state = state.changed(
+            [moved.get(example.id, example) for example in self.examples], state.false_accept
+        )
 
     def __repr__(self) -> str:
-        return f"Classifier(labels={self.labels}, clips={len(self.examples)}, encoder={self.encoder.source!r})"
+        return (
+            f"Classifier(labels={self.labels}, clips={len(self.examples)}, encoder={self.encoder.source!r})"
+        )
 
     def _keep(self, examples: Sequence[Example]) -> None:
         self.state = self.state.changed(examples, self.state.false_accept)

@@ -4,10 +4,13 @@ import logging
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePath
+from typing import Literal
 
 from fewsound.audio import Clip, EncodedAudio, Sound, read, to_wav
 from fewsound.audio.band import high_reach_hz
+from fewsound.audio.faults import is_clipped, is_copy, is_nearly_silent
 from fewsound.errors import AudioError, DataError
 from fewsound.parallel import map_ordered
 from fewsound.progress import progress
@@ -34,8 +37,24 @@ class Example:
     def sound(self) -> Sound:
         return read(EncodedAudio(self.wav, self.name))
 
+    @cached_property
+    def fault(self) -> Literal["nearly silent", "clipped"] | None:
+        sound = self.sound()
+        return "nearly silent" if is_nearly_silent(sound) else "clipped" if is_clipped(sound) else None
 
-def read_examples(clips: Iterable[tuple[Clip, str | None, str | None]], skip_bad: bool = False) -> list[Example]:
+    def is_copy_of(self, other: "Example") -> bool:
+        if other.id not in self._compared:
+            self._compared[other.id] = is_copy(self.sound(), other.sound())
+        return self._compared[other.id]
+
+    @cached_property
+    def _compared(self) -> dict[str, bool]:
+        return {}
+
+
+def read_examples(
+    clips: Iterable[tuple[Clip, str | None, str | None]], skip_bad: bool = False
+) -> list[Example]:
     """Read (clip, label, group) triples. One error names every bad clip, unless they are to be skipped."""
     clips = list(clips)
     check_limits([label for _, label, _ in clips])
@@ -51,10 +70,14 @@ def read_examples(clips: Iterable[tuple[Clip, str | None, str | None]], skip_bad
         if len(clips) == 1:
             raise problems[0]
         lines = "".join(f"\n  {problem}" for problem in problems)
-        raise AudioError(f"{len(problems)} of {len(clips)} clips cannot be used; fix them, or use --skip-bad:{lines}")
+        raise AudioError(
+            f"{len(problems)} of {len(clips)} clips cannot be used; fix them, or use --skip-bad:{lines}"
+        )
     for problem in problems:
         log.warning("skipped %s", problem)
-    for label in sorted({label for _, label, _ in clips if label} - {example.label or "" for example in examples}):
+    for label in sorted(
+        {label for _, label, _ in clips if label} - {example.label or "" for example in examples}
+    ):
         log.warning("no usable clip was given for the class '%s'", label)
     return examples
 

@@ -15,7 +15,7 @@ import numpy as np
 from fewsound.classifier.examples import MAX_AUDIO_BYTES, Example
 from fewsound.classifier.vectors import Vectors
 from fewsound.errors import ClassifierFileError
-from fewsound.files import PathLike, atomic_write
+from fewsound.files import PathLike, atomic_write, remove_stale_drafts
 
 FORMAT_VERSION = 1
 _INDEX, _VECTORS = "classifier.json", "vectors.npy"
@@ -28,7 +28,16 @@ _EXAMPLE_FIELDS: Mapping[str, Any] = {
     "seconds": float,
     "high_reach_hz": float,
 }
-_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, RuntimeError, OverflowError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    KeyError,
+    ValueError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    OverflowError,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +54,15 @@ def write_file(path: PathLike, contents: Contents) -> None:
     index = {
         "format_version": FORMAT_VERSION,
         "encoder": {"source": contents.encoder_source, "identity": vectors.encoder_identity},
-        "settings": {"false_accept": contents.false_accept, "slowdown": vectors.slowdown, "piece_s": vectors.piece_s},
+        "settings": {
+            "false_accept": contents.false_accept,
+            "slowdown": vectors.slowdown,
+            "piece_s": vectors.piece_s,
+        },
         "notes": contents.notes,
         "examples": [
-            {name: getattr(example, name) for name in _EXAMPLE_FIELDS} | {"vectors": len(vectors.rows[example.id])}
+            {name: getattr(example, name) for name in _EXAMPLE_FIELDS}
+            | {"vectors": len(vectors.rows[example.id])}
             for example in contents.examples
         ],
     }
@@ -83,7 +97,9 @@ def read_file(path: PathLike) -> Contents:
                 )
             return _contents(archive, index)
     except (*_DAMAGE, OSError) as error:
-        raise ClassifierFileError(f"{path}: damaged, or not a classifier file; use a backup or fit again") from error
+        raise ClassifierFileError(
+            f"{path}: damaged, or not a classifier file; use a backup or fit again"
+        ) from error
 
 
 @contextmanager
@@ -96,10 +112,13 @@ def locked(path: PathLike) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout as error:
-        raise ClassifierFileError(f"{path}: another program is changing it; try again when that ends") from error
+        raise ClassifierFileError(
+            f"{path}: another program is changing it; try again when that ends"
+        ) from error
     except OSError as error:
         raise ClassifierFileError(f"{path}: cannot write in its folder ({error.strerror})") from error
     try:
+        remove_stale_drafts(target)
         yield
     finally:
         lock.release()

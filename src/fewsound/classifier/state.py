@@ -23,7 +23,9 @@ class State:
     false_accept: float | None
 
     def changed(self, everything: Sequence[Example], false_accept: float | None) -> "State":
-        check_limits([example.label for example in everything], sum(len(example.wav) for example in everything))
+        check_limits(
+            [example.label for example in everything], sum(len(example.wav) for example in everything)
+        )
         vectors = update_vectors(self.vectors, everything, self.encoder)
         state = State(self.encoder, tuple(everything), vectors, false_accept)
         if false_accept is not None:
@@ -58,4 +60,6 @@ class State:
             raise DataError("the classifier has no classes yet; add some clips first")
         background = self.vectors.of(self.background) if self.background else None
         noises = noise_vectors(self.encoder)
-        return fit_head(self.example_vectors, self.class_of, self.encoder.views, noises, background, self.false_accept)
+        return fit_head(
+            self.example_vectors, self.class_of, self.encoder.views, noises, background, self.false_accept
+        )

@@ -48,9 +48,15 @@ def update_vectors(known: Vectors, examples: Sequence[Example], encoder: Encoder
         if is_current and example.id in known.rows and (example.label is not None or known.piece_s == piece_s)
     }
     if missing := [example for example in examples if example.id not in rows]:
-        pieces = ((example.id, piece) for example in missing for piece in _pieces(example, slowdown, piece_s, encoder))
+        pieces = (
+            (example.id, piece)
+            for example in missing
+            for piece in _pieces(example, slowdown, piece_s, encoder)
+        )
         found = defaultdict(list)
-        for example_id, vector in with_embedder(lambda item, embedder: (item[0], embedder(item[1])), pieces, encoder):
+        for example_id, vector in with_embedder(
+            lambda item, embedder: (item[0], embedder(item[1])), pieces, encoder
+        ):
             found[example_id].append(vector)
         rows |= {example_id: np.stack(vectors) for example_id, vectors in found.items()}
     return Vectors(encoder.identity, slowdown, piece_s, rows)

@@ -45,6 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         _refuse_to_replace(arguments)  # another fit may have finished first
         classifier.save(arguments.output)
     say(f"Learnt {counted(len(classifier.labels), 'class')} from {counted(len(classifier.examples), 'clip')}.")
+    say(classifier.check().summary)
     say(f"Saved {arguments.output}. It contains the recordings; `fewsound export` writes a form without them.")
 
 

@@ -67,7 +67,9 @@ def _accuracy(vectors: Floats, episodes: Episodes, closeness: Callable[[Floats, 
     step = max(1, _VALUES_AT_ONCE // (ways * shots * vectors.shape[1]))
 
     def batch(start: int) -> Floats:
-        support, queries = (vectors[part[start : start + step]] for part in (episodes.support, episodes.query))
+        support, queries = (
+            vectors[part[start : start + step]] for part in (episodes.support, episodes.query)
+        )
         return np.asarray((closeness(support, queries).argmax(axis=2) == np.arange(ways)).mean(axis=1))
 
     return Accuracy.over(np.concatenate([batch(start) for start in range(0, count, step)]))

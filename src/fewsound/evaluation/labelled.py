@@ -57,7 +57,12 @@ class EmbeddedSet:
         return classifier_accuracy(self.vectors, drawn, self.encoder.views)
 
     def open_set(
-        self, enrol: int | Collection[str] = 5, shots: int = 5, trials: int = 200, seed: int = 0, groups_apart: bool = False
+        self,
+        enrol: int | Collection[str] = 5,
+        shots: int = 5,
+        trials: int = 200,
+        seed: int = 0,
+        groups_apart: bool = False,
     ) -> OpenSet:
         return open_set_trials(
             self.vectors,

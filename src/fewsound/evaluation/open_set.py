@@ -52,7 +52,9 @@ def open_set_trials(
     rows, confidences, outcomes = [], [], []
     for _ in range(trials):
         classes = random.permutation(candidates)[:ways]
-        support = np.concatenate([random.permutation(np.flatnonzero(label_of == name))[:shots] for name in classes])
+        support = np.concatenate(
+            [random.permutation(np.flatnonzero(label_of == name))[:shots] for name in classes]
+        )
         queries = np.flatnonzero(~np.isin(group_of, group_of[support]))
         is_known = np.isin(label_of[queries], classes)
         if is_known.all() or not is_known.any():
@@ -84,10 +86,17 @@ def calibration_error(confidences: Floats, is_right: Bools) -> float:
 def _trial(known: Floats, is_right: Bools, unknown: Floats) -> list[float]:
     thresholds = np.quantile(unknown, 1 - np.array(FALSE_ACCEPT_RATES), method="higher")
     at_rates = [float(np.mean(is_right & (known > threshold))) for threshold in thresholds]
-    return [float(np.mean(is_right & (known >= 0))), float(np.mean(unknown < 0)), auroc(known, unknown), *at_rates]
+    return [
+        float(np.mean(is_right & (known >= 0))),
+        float(np.mean(unknown < 0)),
+        auroc(known, unknown),
+        *at_rates,
+    ]
 
 
-def _candidates(label_of: np.typing.NDArray[np.str_], enrol: int | Collection[str], shots: int) -> tuple[list[str], int]:
+def _candidates(
+    label_of: np.typing.NDArray[np.str_], enrol: int | Collection[str], shots: int
+) -> tuple[list[str], int]:
     names, sizes = np.unique(label_of, return_counts=True)
     candidates = names[sizes > shots].tolist()
     if not isinstance(enrol, int):

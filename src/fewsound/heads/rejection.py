@@ -36,7 +36,9 @@ class Levels:
         return self.other / self.spans + self.accept_at
 
 
-def estimate_levels(means: Floats, sizes: Floats, views: Sequence[ViewPrior], shares: Floats, noises: Floats) -> Levels:
+def estimate_levels(
+    means: Floats, sizes: Floats, views: Sequence[ViewPrior], shares: Floats, noises: Floats
+) -> Levels:
     """From each class's mean unit vector and size. The fewer the clips, the more the encoder's prior counts."""
     classes = len(sizes)
     lengths = (means * means).sum(axis=1)

@@ -17,11 +17,15 @@ def add_noise(samples: Floats, added: Floats, snr_db: float) -> Floats:
 
 def reverberate(samples: Floats, random: np.random.Generator, decay_s: float, echo_db: float) -> Floats:
     """`decay_s` is the time to fall 60 dB; `echo_db` is the echoes' energy against the direct sound's."""
-    response = random.standard_normal(_ROOM_SAMPLES) * 10 ** (-3 * np.arange(_ROOM_SAMPLES) / RATE_HZ / decay_s)
+    response = random.standard_normal(_ROOM_SAMPLES) * 10 ** (
+        -3 * np.arange(_ROOM_SAMPLES) / RATE_HZ / decay_s
+    )
     response *= 10 ** (echo_db / 20) / np.linalg.norm(response)
     response[0] += 1
     size = 1 << (len(samples) + _ROOM_SAMPLES).bit_length()
-    return np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(response, size))[: len(samples)].astype(np.float32)
+    return np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(response, size))[: len(samples)].astype(
+        np.float32
+    )
 
 
 def through_telephone(samples: Floats) -> Floats:

@@ -56,7 +56,9 @@ def _fit_kinds(vectors: Floats, kinds: Sequence[str]) -> Dense:
     centred = vectors - vectors.mean(axis=0)
     scatter = centred.T @ centred + _MIXER_RIDGE * len(vectors) * np.eye(vectors.shape[1])
     weight = np.linalg.solve(scatter, centred.T @ targets)
-    return Dense(weight.astype(np.float32), (targets.mean(axis=0) - vectors.mean(axis=0) @ weight).astype(np.float32))
+    return Dense(
+        weight.astype(np.float32), (targets.mean(axis=0) - vectors.mean(axis=0) @ weight).astype(np.float32)
+    )
 
 
 def _prior(preset: Preset, name: str, items: Sequence[Item], labels: Sequence[str]) -> ViewPrior:
@@ -70,7 +72,12 @@ def _prior(preset: Preset, name: str, items: Sequence[Item], labels: Sequence[st
         view = _fit_view(preset, name, [items[i] for i in kept], [labels[i] for i in kept])
         vectors = apply_view(view, _pooled([items[i] for i in tested]))
         first, second = np.triu_indices(len(tested), 1)
-        cosines, is_same = (vectors @ vectors.T)[first, second], class_of[tested[first]] == class_of[tested[second]]
+        cosines, is_same = (
+            (vectors @ vectors.T)[first, second],
+            class_of[tested[first]] == class_of[tested[second]],
+        )
         same.append(cosines[is_same].mean())
         other.append(cosines[~is_same].mean())
-    return ViewPrior(name, preset.views[name].dimensions, round(float(np.mean(same)), 3), round(float(np.mean(other)), 3))
+    return ViewPrior(
+        name, preset.views[name].dimensions, round(float(np.mean(same)), 3), round(float(np.mean(other)), 3)
+    )

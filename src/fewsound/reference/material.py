@@ -37,12 +37,18 @@ class Item:
 
 def free_clips(folder: Path, split: str) -> list[LabelledClip]:
     """The split's clips, less those whose row in `metadata.csv` names a licence other than CC0 or CC BY."""
-    rows = read_table(folder / "metadata.csv", {"file": ["file_name"], "licence": ["licence", "license"]}, ["file"])
-    barred = {folder / row.cells["file"] for row in rows if row.cells.get("licence", "CC0") not in _FREE_LICENCES}
+    rows = read_table(
+        folder / "metadata.csv", {"file": ["file_name"], "licence": ["licence", "license"]}, ["file"]
+    )
+    barred = {
+        folder / row.cells["file"] for row in rows if row.cells.get("licence", "CC0") not in _FREE_LICENCES
+    }
     return [clip for clip in in_split(read_labelled(folder), split) if clip.clip not in barred]
 
 
-def pool_material(preset: Preset, words: Sequence[Path], sounds: Sequence[Path], split: str = "train") -> list[Item]:
+def pool_material(
+    preset: Preset, words: Sequence[Path], sounds: Sequence[Path], split: str = "train"
+) -> list[Item]:
     """Each clip as it is and distorted, and as many generated instrument notes."""
     sources = [
         (kind, folder.name, clip)
@@ -57,7 +63,9 @@ def pool_material(preset: Preset, words: Sequence[Path], sounds: Sequence[Path],
         kind, origin, clip = source
         samples = read(clip.clip).at_rate(RATE_HZ).samples
         random = np.random.default_rng(zlib.crc32(samples.tobytes()))
-        copies = [recorded_elsewhere(samples, random) for _ in range(1 if kind == "timbres" else _DISTORTED_COPIES)]
+        copies = [
+            recorded_elsewhere(samples, random) for _ in range(1 if kind == "timbres" else _DISTORTED_COPIES)
+        ]
         label, group = f"{origin}/{clip.label}", clip.group and f"{origin}/{clip.group}"
         return [
             Item(embedder(Sound(copy, RATE_HZ)).reshape(blocks, -1), kind, label, group, index > 0)

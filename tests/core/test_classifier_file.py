@@ -1,0 +1,144 @@
+import errno
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sounds import examples, write_classes, write_wav
+
+from fewsound import Classifier
+from fewsound.classifier.file import read_file
+from fewsound.demo import generate
+from fewsound.errors import ClassifierFileError
+
+SAMPLE = Path(__file__).parent / "format-1.fewsound"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    path = tmp_path / "home.fewsound"
+    Classifier.fit(write_classes(tmp_path / "secret-place", 2), "fast").save(path)
+    return path
+
+
+def rewritten(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        index = json.loads(old.read("classifier.json"))
+        change(index)
+        for name in old.namelist():
+            new.writestr(name, json.dumps(index) if name == "classifier.json" else old.read(name))
+    return target
+
+
+def test_saving_keeps_the_clips_exactly_and_no_paths(saved, tmp_path):
+    classifier = Classifier.load(saved)
+    loud = np.random.default_rng(0).standard_normal(4410).astype(np.float32)
+    classifier.add("ŝum", (loud, 44100))
+    classifier.add(None, generate("hiss", 0))
+    classifier.save(saved)
+    loaded = Classifier.load(saved)
+    assert loaded.examples == classifier.examples
+    np.testing.assert_array_equal(loaded.examples[-2].sound().samples, loud)
+    assert loaded.predict(generate("bird", 9)) == classifier.predict(generate("bird", 9))
+    assert b"secret-place" not in saved.read_bytes()
+
+
+def test_format_1_opens_whole_and_is_embedded_again():
+    before = SAMPLE.read_bytes()
+    classifier = Classifier.load(SAMPLE)
+    assert read_file(SAMPLE).vectors.encoder_identity != classifier.encoder.identity
+    assert [(each.label, each.name, each.group, each.sound().rate) for each in classifier.examples] == [
+        ("kapı zili", "doorbell-0.wav", "hall", 16000),
+        ("kapı zili", "doorbell-1.wav", None, 8000),
+        ("knock", "knock-0.wav", "hall", 16000),
+        (None, "hiss-0.wav", None, 16000),
+    ]
+    assert (classifier.notes, classifier.state.false_accept) == ({"room": "hall"}, 0.5)
+    assert [
+        each.label for each in classifier.predict([generate("doorbell", 9), generate("knock", 9)])
+    ] == classifier.labels
+    assert SAMPLE.read_bytes() == before
+
+
+def test_loading_can_pick_another_encoder(saved):
+    classifier = Classifier.load(saved, encoder="default")
+    fresh = Classifier.fit(examples(2), "default")
+    assert classifier.predict(generate("bird", 9)) == fresh.predict(generate("bird", 9))
+
+
+def test_a_newer_format_is_refused_in_one_line(saved, tmp_path):
+    newer = rewritten(saved, tmp_path / "newer", lambda index: index.update(format_version=2))
+    with pytest.raises(ClassifierFileError, match=r"^[^\n]*newer fewsound[^\n]*$"):
+        Classifier.load(newer)
+
+
+@given(st.data())
+def test_damage_is_reported_or_harmless(tmp_path_factory, data):
+    whole = bytearray(SAMPLE.read_bytes())
+    place = data.draw(
+        st.integers(0, 2000) | st.integers(0, len(whole) - 1) | st.integers(len(whole) - 400, len(whole) - 1)
+    )
+    whole[place] ^= data.draw(st.integers(1, 255))
+    path = tmp_path_factory.getbasetemp() / "damaged"
+    path.write_bytes(whole[: data.draw(st.sampled_from([None, None, place]))])
+    with suppress(ClassifierFileError):
+        assert read_file(path).examples == read_file(SAMPLE).examples
+
+
+@given(
+    st.sampled_from(["format_version", "encoder", "settings", "notes", "examples"]),
+    st.sampled_from([None, "x", [{}], [[]], 1.5]),
+)
+def test_an_index_of_the_wrong_shape_is_damage(tmp_path_factory, key, value):
+    path = rewritten(SAMPLE, tmp_path_factory.getbasetemp() / "odd", lambda index: index.update({key: value}))
+    with pytest.raises(ClassifierFileError, match="damaged"):
+        read_file(path)
+
+
+def test_a_full_disk_leaves_the_old_file_and_no_litter(saved, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    before, names = saved.read_bytes(), sorted(saved.parent.iterdir())
+    classifier = Classifier.load(saved)
+    classifier.remove("bird")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(ClassifierFileError, match=r"No space left.*nothing was changed"):
+        classifier.save(saved)
+    assert (saved.read_bytes(), sorted(saved.parent.iterdir())) == (before, names)
+
+
+def test_a_kill_during_a_save_leaves_the_old_file_and_frees_the_lock(saved):
+    before = saved.read_bytes()
+    program = (
+        "import os, sys, zipfile; from fewsound.cli.main import main;"
+        "zipfile.ZipFile.close = lambda self: self.mode == 'w' and os._exit(9); main(['remove', sys.argv[1], 'bird'])"
+    )
+    assert subprocess.run([sys.executable, "-c", program, saved]).returncode == 9
+    assert saved.read_bytes() == before
+    with Classifier.editing(saved) as classifier:
+        classifier.remove("knock")
+    assert Classifier.load(saved).labels == ["alarm", "bird", "doorbell"]
+    assert not list(saved.parent.glob(".*.part"))
+
+
+def test_a_private_file_stays_private(saved):
+    saved.chmod(0o600)
+    Classifier.load(saved).save(saved)
+    assert saved.stat().st_mode & 0o777 == 0o600
+
+
+def test_commands_on_one_file_at_once_all_take_effect(saved, tmp_path):
+    clip = write_wav(tmp_path / "hiss.wav", generate("hiss", 0))
+    commands = [
+        subprocess.Popen([sys.executable, "-m", "fewsound", "add", saved, name, clip]) for name in "xyz"
+    ]
+    assert [command.wait() for command in commands] == [0, 0, 0]
+    assert Classifier.load(saved).labels[-3:] == ["x", "y", "z"]
