@@ -5,6 +5,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 import torch
+from distributed import LocalCluster
 
 from fewsound.audio import Sound, to_wav
 from fewsound.backbones.ecapa import EcapaBackbone, EcapaShape
@@ -65,6 +66,20 @@ def test_writes_csv_tables_and_plots_and_resumes_run_by_run(command, tmp_path, c
     assert "holds results with epochs 1, not 2" in capsys.readouterr().err
     shutil.rmtree(tmp_path / "runs")
     assert command(tmp_path, "--report-only") == 1
+
+
+def test_a_cluster_gives_the_same_results(command, tmp_path):
+    part = "--samples-per-class 5 --methods sslo"
+    options = {
+        "processes": False,
+        "n_workers": 1,
+        "threads_per_worker": 2,
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(protocol="tcp", host="127.0.0.1", **options) as cluster:
+        assert command(tmp_path / "there", f"{part} --cluster {cluster.scheduler_address}") == 0
+    assert command(tmp_path / "here", part) == 0
+    assert rows_of(tmp_path / "there" / "results.csv") == rows_of(tmp_path / "here" / "results.csv")
 
 
 def test_a_claimed_run_is_left_to_its_process(tmp_path):

@@ -1,6 +1,10 @@
+import hashlib
+import json
+
 import numpy as np
 import onnx
 import pytest
+import safetensors.numpy
 from tone_classes import tone_classes
 
 from fewsound import embed
@@ -72,3 +76,27 @@ def test_it_can_be_whitened_but_not_adapted(tmp_path):
     assert train(data, tmp_path / "out", backbone=model, method="whiten").validation_accuracy > 0.9
     model.unlink()
     assert embed(data["tone0"], tmp_path / "out").shape == (4, 9)
+
+
+def test_a_folder_of_format_version_1_still_opens(tmp_path):
+    """Written out by hand, so that it stays as it is when the writer changes."""
+    model = save_model(tmp_path / "bands.onnx", sample_rate=RATE)
+    weight = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
+    arrays = {
+        "backbone.model": np.frombuffer(model.read_bytes(), np.uint8),
+        "readout.mean": np.ones((1, 9), np.float32),
+        "readout.scale": np.full((1, 9), 2, np.float32),
+        "readout.0.weight": weight,
+        "readout.0.bias": np.full(4, 3, np.float32),
+    }
+    (tmp_path / "weights.safetensors").write_bytes(weights := safetensors.numpy.save(arrays))
+    description = {
+        "format_version": 1,
+        "weights_sha256": hashlib.sha256(weights).hexdigest(),
+        "backbone": {"kind": "onnx", "blocks": 1, "configuration": {}},
+        "readout": {"unit_blocks": False, "layers": [{"relu": True, "exact": True}], "unit_output": False},
+    }
+    (tmp_path / "encoder.json").write_text(json.dumps(description))
+    clips = [tone(1000, 1), tone(2500, 1)]
+    expected = np.maximum((embed(clips, model) - 1) * 2 @ weight + 3, 0)
+    np.testing.assert_allclose(embed(clips, tmp_path), expected, rtol=1e-4)

@@ -1,5 +1,6 @@
 """What a backbone's name stands for. This module needs no torch."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from fewsound.errors import EncoderError
@@ -16,23 +17,23 @@ HUB_IDS = {
 }
 
 
-def source_of(name: str) -> str:
-    """A Hub id or a folder."""
+def source_of(name: str, also: Iterable[str] = ()) -> str:
+    """A Hub id or a folder. `also` are the names that only an encoder can have, for the message."""
     if name.casefold() in HUB_IDS:
         return HUB_IDS[name.casefold()]
     if (folder := Path(name).expanduser()).is_dir():
         return str(folder)
-    if folder.suffix.lower() == ".onnx":
-        raise EncoderError(f"{name}: an ONNX file has no gradient; train on it with --method whiten")
+    if folder.is_file():
+        raise EncoderError(f"{name}: a backbone is a folder; on an ONNX file, train with --method whiten")
     if folder.is_absolute() or name.startswith((".", "~")):
         raise EncoderError(f"{name}: there is no folder with a backbone here")
     if "/" in name:
         return name
     if name.startswith("whisper-"):
         return f"openai/{name}"
+    names = ", ".join([*also, "whisper-tiny", "whisper-base", "whisper-small", *HUB_IDS])
     raise EncoderError(
-        f"unknown backbone '{name}': choose whisper-tiny, whisper-base, whisper-small, "
-        f"{', '.join(HUB_IDS)}, a Hub id or a folder"
+        f"unknown {'encoder' if also else 'backbone'} '{name}': choose {names}, a Hub id or a folder"
     )
 
 

@@ -1,6 +1,7 @@
 """`fewsound reproduce`"""
 
 import argparse
+from functools import partial
 
 from fewsound.cli.arguments import Commands, command, positive
 from fewsound.cli.train import BACKBONES, add_optimisation, settings_from
@@ -30,6 +31,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--report-only", action="store_true", help="train nothing; write the files from what is done"
     )
+    parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler whose workers do the runs")
     part = parser.add_argument_group("a part of the grid (default: all that the thesis has)")
     part.add_argument("--tables", nargs="+", default=(), metavar="T", help="5.5 to 5.12")
     part.add_argument("--datasets", nargs="+", default=(), metavar="D", help="esc50, speech_commands")
@@ -43,6 +45,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from fewsound.cluster import map_on_cluster
     from fewsound.reproduction import Selection, reproduce, write_report
 
     if not arguments.report_only:
@@ -62,5 +65,6 @@ def run(arguments: argparse.Namespace) -> None:
             seeds=arguments.seeds,
             episodes=arguments.episodes,
             settings=settings_from(arguments),
+            map_elsewhere=partial(map_on_cluster, address=arguments.cluster) if arguments.cluster else None,
         )
     print(*write_report(arguments.output), sep="\n")

@@ -9,6 +9,7 @@ import numpy as np
 from fewsound.arrays import Floats
 from fewsound.backbones.names import source_of
 from fewsound.encoders.piecewise import PiecewiseEncoder
+from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
 from fewsound.encoders.recipe import View
 from fewsound.encoders.stored_backbone import StoredBackbone, ViewedEncoder
@@ -39,7 +40,7 @@ class TorchEncoder(PiecewiseEncoder):
 
 def load_backbone_encoder(name: str) -> Encoder:
     """An untrained backbone. Each layer that it joins is scaled to length 1, and then the whole."""
-    source_of(name)  # a mistyped name should not ask for torch
+    source_of(name, also=PRESETS)  # a mistyped name should not ask for torch
     require_extra("train", "torch", "transformers")
     from fewsound.backbones.loading import load_backbone
 

@@ -35,19 +35,18 @@ class Result:
 
 class ResultsFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._facts = path, path / "runs" / "settings.json"
 
-    def require_same(self, name: str, facts: Mapping[str, object]) -> None:
-        """Record `facts` on first use and refuse others later, so that no table mixes two experiments."""
-        path = self.path / "runs" / f"{name}.facts"
-        if not path.exists():
-            _write(path, facts)
-        for key, earlier in _read(path).items():
-            if facts.get(key) != earlier:
+    def require_same(self, facts: Mapping[str, object]) -> dict[str, object]:
+        """Refuse facts that contradict those of the saved results. Returns both together."""
+        known = _read(self._facts) if self._facts.exists() else {}
+        for key, value in facts.items():
+            if known.setdefault(key, value) != value:
                 raise DataError(
-                    f"{self.path} holds results with {key.replace('_', ' ')} {earlier}, "
-                    f"not {facts.get(key)}: choose another output folder"
+                    f"{self.path} holds results with {key.replace('_', ' ')} {known[key]}, not {value}: "
+                    "choose another output folder"
                 )
+        return known
 
     def has(self, run: Run, seed: int) -> bool:
         return self._file(run, seed).exists()
@@ -66,11 +65,14 @@ class ResultsFolder:
         finally:
             lock.release()
 
-    def save(self, result: Result) -> None:
+    def save(self, result: Result, facts: Mapping[str, object]) -> None:
+        """`facts` are the settings that all the results must share, so that no table mixes experiments."""
+        with FileLock(self._facts.with_suffix(".lock")):
+            _write(self._facts, self.require_same(facts))
         _write(self._file(result.run, result.seed), asdict(result))
 
     def results(self) -> list[Result]:
-        return [_result(_read(path)) for path in sorted((self.path / "runs").glob("*.json"))]
+        return [_result(_read(path)) for path in sorted((self.path / "runs").glob("*-seed*.json"))]
 
     def _file(self, run: Run, seed: int) -> Path:
         return self.path / "runs" / f"{run}-seed{seed}.json"
