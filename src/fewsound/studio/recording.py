@@ -1,0 +1,54 @@
+"""A long upload, decoded to a nameless file so that any moment can be reached in constant memory."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from fewsound.audio import AudioStream, Sound
+from fewsound.errors import DataError, TooLargeError
+from fewsound.studio import limits
+
+
+@contextmanager
+def scratch_path() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="fewsound-") as folder:
+        yield Path(folder) / "upload"
+
+
+def decode_recording(path: Path, name: str) -> Sound:
+    with AudioStream(path, name) as stream, tempfile.TemporaryFile(prefix="fewsound-") as decoded:
+        if not stream.damaged:
+            _check_length(stream.seconds or 0, stream)
+        length = 0
+        for block in stream.blocks():
+            length += len(block)
+            _check_length(length / stream.rate, stream)  # a header can lie
+            decoded.write(np.ascontiguousarray(block, np.float32).data)
+        decoded.flush()
+        return Sound(np.asarray(np.memmap(decoded, np.float32, "r")), stream.rate, name)
+
+
+def excerpt(recording: Sound, start: float, end: float) -> Sound:
+    """A view of the samples, named for its place."""
+    samples = recording.samples[round(start * recording.rate) : round(end * recording.rate)]
+    if not len(samples):
+        raise DataError(f"{recording.name} has no audio from {start:.2f} s to {end:.2f} s")
+    return Sound(samples, recording.rate, f"{recording.name} at {start:.1f} s")
+
+
+def short_excerpt(recording: Sound, start: float, end: float) -> Sound:
+    sound = excerpt(recording, start, end)
+    if sound.seconds > limits.EXCERPT_S:
+        raise TooLargeError(f"the stretch is longer than the limit of {limits.EXCERPT_S:.0f} s")
+    return sound
+
+
+def _check_length(seconds: float, stream: AudioStream) -> None:
+    if seconds > (limit_s := min(limits.RECORDING_S, limits.RECORDING_SAMPLES / stream.rate)):
+        raise TooLargeError(
+            f"{stream.name}: longer than the server's limit of {limit_s / 3600:.3g} hours; "
+            "`fewsound detect` takes any length"
+        )

@@ -1,0 +1,1 @@
+"""The HTTP endpoints: `inference` is the API, and the others serve the page."""
