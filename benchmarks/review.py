@@ -1,0 +1,97 @@
+"""Do 20 verdicts in the studio's Review tab raise F1?
+
+Each scene is cut in two. The first half is reviewed, the least certain event first, with the scene's true
+labels giving the verdicts. The second half holds other recordings of the classes, and is never reviewed.
+"""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+from soundscapes import RATE, SLACK_S, hits, labels_of, make_scene
+
+from fewsound import Classifier
+from fewsound.audio import Sound
+from fewsound.studio.review import Review
+
+VERDICTS = 20
+SETS = {"speech_commands": "words", "arabic_commands": "Arabic words", "esc50": "sounds"}
+
+
+def halves(scene, snr_db):
+    """Two (recording, sounds) pairs, parted in the pause after the middle sound."""
+    samples, count = scene.mixed(snr_db), len(scene.placed) // 2
+    cut = int((scene.placed[count - 1].end + 0.9) * RATE)
+    later = [replace(s, middle=s.middle - cut / RATE, end=s.end - cut / RATE) for s in scene.placed[count:]]
+    return (Sound(samples[:cut], RATE), scene.placed[:count]), (Sound(samples[cut:], RATE), later)
+
+
+def f1(events, placed):
+    return 2 * len(hits(events, placed)) / (len(events) + sum(bool(sound.label) for sound in placed))
+
+
+def true_label(item, placed):
+    inside = [s.label for s in placed if s.label and item.start - SLACK_S <= s.middle <= item.end + SLACK_S]
+    return inside[0] if inside else None
+
+
+def review_scene(scene, snr_db, encoder):
+    """The verdicts given, then F1 before and after: on the unreviewed half, and on the reviewed one."""
+    (first, first_placed), (second, second_placed) = halves(scene, snr_db)
+    classifier = Classifier.fit(scene.examples, encoder)
+    review = Review("scene", first, classifier)
+    review.search.join()
+
+    def both_f1():
+        return f1(list(classifier.detect(second)), second_placed), f1(review.events(classifier), first_placed)
+
+    before, given = both_f1(), 0
+    while given < VERDICTS and (waiting := [item for item in review.items(classifier) if not item.clip]):
+        review.judge(classifier, waiting[0].start, waiting[0].end, true_label(waiting[0], first_placed))
+        given += 1
+    review.search_again(classifier)
+    review.search.join()
+    after = both_f1()
+    return given, before[0], after[0], before[1], after[1]
+
+
+def scenes(name, split, count):
+    labels = labels_of(name, split)
+    for seed in range(count):
+        order = [str(label) for label in np.random.default_rng(seed).permutation(labels)]
+        targets = min(5, len(order) - 2)
+        yield make_scene(name, order[:targets], order[targets:], split, seed, each=14, longest_s=2.0)
+
+
+def row(title, results):
+    given, before, after, own_before, own_after = np.array(results).T
+    gains = after - before
+    error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else np.nan
+    return (
+        f"| {title} | {given.mean():.0f} | {before.mean():.3f} → {after.mean():.3f} "
+        f"| {gains.mean():+.3f} ± {error:.3f} | {(gains > 0).sum()} of {len(gains)} "
+        f"| {own_before.mean():.3f} → {own_after.mean():.3f} |"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--encoder", default="default")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--scenes", type=int, default=4, help="for each set")
+    parser.add_argument("--snr-db", type=float, default=10)
+    arguments = parser.parse_args()
+    print(f"`{arguments.encoder}`, {arguments.split} classes, 5 clips a class, {arguments.snr_db:g} dB SNR\n")
+    print("| Scenes | Verdicts | F1, unreviewed half | Gain ± s.e. | Scenes that gain | F1, reviewed half |")
+    print("|---|---|---|---|---|---|")
+    everything = []
+    for name, title in SETS.items():
+        made = scenes(name, arguments.split, arguments.scenes)
+        results = [review_scene(scene, arguments.snr_db, arguments.encoder) for scene in made]
+        everything += results
+        print(row(title, results), flush=True)
+    print(row("all", everything))
+
+
+if __name__ == "__main__":
+    main()
