@@ -7,12 +7,20 @@ from fewsound.errors import FewsoundError
 
 if TYPE_CHECKING:
     from fewsound.classifier import Classifier, Prediction
+    from fewsound.detection import Event
+    from fewsound.detection.searching import search
     from fewsound.encoders.embedding import embed
 
-__all__ = ["Classifier", "FewsoundError", "Prediction", "embed"]
+__all__ = ["Classifier", "Event", "FewsoundError", "Prediction", "embed", "search"]
 
 # Imported on first use, so that `fewsound --help` does not wait for NumPy and ONNX Runtime.
-_HOMES = {"Classifier": "classifier", "Prediction": "classifier", "embed": "encoders.embedding"}
+_HOMES = {
+    "Classifier": "classifier",
+    "Prediction": "classifier",
+    "embed": "encoders.embedding",
+    "Event": "annotations",
+    "search": "detection.searching",
+}
 
 
 def __getattr__(name: str) -> Any:

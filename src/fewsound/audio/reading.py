@@ -43,7 +43,7 @@ def as_clips(clips: Clip | Iterable[Clip]) -> Iterable[Clip]:
     single = (
         isinstance(clips, str | bytes | np.ndarray)
         or not isinstance(clips, Iterable)
-        or _is_samples_and_rate(clips)
+        or is_samples_and_rate(clips)
     )
     given = cast(Iterable[Clip], [clips] if single else clips)
     found = (
@@ -62,15 +62,15 @@ def read(clip: Clip, max_seconds: float = MAX_CLIP_S) -> Sound:
         sound = _from_file(clip.data, clip.name, max_seconds)
     elif isinstance(clip, str | os.PathLike):
         sound = _from_file(clip, clip_name(clip), max_seconds)
-    elif _is_samples_and_rate(clip):
-        sound = _from_array(*clip)
+    elif is_samples_and_rate(clip):
+        sound = from_array(*clip)
     else:
         raise AudioError(f"a clip is a path or a (samples, rate) pair, not {type(clip).__name__}")
     _check_length(len(sound.samples), sound.rate, sound.name, max_seconds)
     return sound
 
 
-def _is_samples_and_rate(clip: Any) -> bool:
+def is_samples_and_rate(clip: Any) -> bool:
     return isinstance(clip, tuple | list) and len(clip) == 2 and isinstance(clip[1], Real)
 
 
@@ -94,7 +94,7 @@ def _from_file(source: PathLike | bytes, name: str, max_seconds: float) -> Sound
     return Sound(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), stream.rate, name)
 
 
-def _from_array(samples: ArrayLike, rate: int) -> Sound:
+def from_array(samples: ArrayLike, rate: int) -> Sound:
     try:
         pcm = np.atleast_2d(samples)
     except (ValueError, TypeError, RuntimeError) as error:

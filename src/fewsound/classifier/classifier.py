@@ -7,16 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from fewsound.audio import Clip, Sound, as_clips, read
+from fewsound.audio import Clip, Sound, as_clips
 from fewsound.audio.band import high_reach_hz, slowed
 from fewsound.classifier.check import CheckResult, check
+from fewsound.classifier.detecting import detector_of
 from fewsound.classifier.examples import Example, read_examples
 from fewsound.classifier.file import Contents, locked, read_file, write_file
 from fewsound.classifier.prediction import Prediction
 from fewsound.classifier.state import State
 from fewsound.classifier.vectors import Vectors
-from fewsound.data import Data, clean_label, in_split, read_labelled
-from fewsound.detection import Event, Stream
+from fewsound.data import Data, clean_label, in_split
+from fewsound.data.sources import read_with_background
+from fewsound.detection import Event, Stream, events_in
 from fewsound.encoders.embedding import Embedder, for_each_sound
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.presets import PRESETS
@@ -52,14 +54,21 @@ class Classifier:
         false_accept: float | None = None,
         split: str | None = None,
         skip_bad: bool = False,
+        label_column: str | None = None,
+        annotations: PathLike | None = None,
+        fully_annotated: bool = False,
     ) -> Self:
-        """Learn from a folder for each class, a CSV manifest, or `{label: [clip, ...]}`.
+        """Learn from a folder for each class, a CSV manifest, annotated recordings or `{label: [clip, ...]}`.
 
         `background` is audio that holds none of the classes; `false_accept` is the share of such clips that
         may get a label. An unreadable or silent example is an error unless `skip_bad` is set.
+        `annotations` are label files kept apart from the recordings in `data`. If the recordings are
+        `fully_annotated`, what is unmarked in them is background too.
         """
         clips: list[tuple[Clip, str | None, str | None]]
-        clips = [(clip.clip, clip.label, clip.group) for clip in in_split(read_labelled(data), split)]
+        labelled, unmarked = read_with_background(data, label_column, annotations, fully_annotated)
+        clips = [(clip.clip, clip.label, clip.group) for clip in in_split(labelled, split)]
+        clips += [(clip, None, None) for clip in unmarked]
         if background is not None:
             clips += [(clip, None, None) for clip in as_clips(background)]
         examples = read_examples(clips, skip_bad)
@@ -116,16 +125,21 @@ class Classifier:
         """Every stored clip, in the order given. Background has the label None."""
         return self.state.everything
 
-    def predict(self, clips: Clips) -> list[Prediction]:
-        """One prediction for each clip, in order. A folder stands for the audio files under it."""
+    def predict(self, clips: Clips, *, cache: bool = True) -> list[Prediction]:
+        """One prediction for each clip, in order. A folder stands for the audio files under it.
+
+        With `cache=False`, no vector is read from or left on the disk.
+        """
         predictions = []
-        for _, result in self.predict_each(clips):
+        for _, result in self.predict_each(clips, cache=cache):
             if isinstance(result, AudioError):
                 raise result
             predictions.append(result)
         return predictions
 
-    def predict_each(self, clips: Clips) -> Iterator[tuple[Clip, Prediction | AudioError]]:
+    def predict_each(
+        self, clips: Clips, *, cache: bool = True
+    ) -> Iterator[tuple[Clip, Prediction | AudioError]]:
         """Yield each clip with its prediction, or with the reason that it has none, in constant memory."""
         state = self.state
         head, encoder = state.head, state.encoder
@@ -134,17 +148,18 @@ class Classifier:
             vector = embedder(slowed(sound, state.vectors.slowdown, encoder.sample_rate))
             return Prediction.from_scores(head.score(vector[None]), state.labels, sound.is_silent)
 
-        return for_each_sound(answer, as_clips(clips), encoder)
+        return for_each_sound(answer, as_clips(clips), encoder, cache)
 
     def detect(self, clip: Clip, *, min_confidence: float = 0.5) -> Iterator[Event]:
-        """Yield the events in a recording of any length. Lower `min_confidence` to see the near misses too."""
-        sound = read(clip)
-        stream = self.stream(sound.rate, min_confidence=min_confidence)
-        yield from stream.feed(sound.samples) + stream.flush()
+        """Yield the events in a recording of any length, by start time, in constant memory.
+
+        Lower `min_confidence` to see the near misses too.
+        """
+        return events_in(detector_of(self.state), clip, min_confidence)
 
     def stream(self, rate: int, *, min_confidence: float = 0.5) -> Stream:
         """A detector to `feed` live samples to. It keeps the classes as they are now."""
-        return Stream(self.encoder, self.state.head, self.labels, rate, min_confidence)
+        return Stream(detector_of(self.state), rate, min_confidence)
 
     def check(self) -> CheckResult:
         """Estimate accuracy from the examples themselves, and find the ones that look wrong."""

@@ -1,6 +1,7 @@
 import argparse
 
 from fewsound.cli.arguments import Commands, add_encoder, add_format, add_split, command, positive, whole
+from fewsound.cli.events import add_event_scoring, print_event_scores
 from fewsound.cli.output import print_records, say
 
 
@@ -9,25 +10,38 @@ def register(commands: Commands) -> None:
         commands,
         "evaluate",
         run,
-        "measure accuracy on labelled data, over seeded episodes",
+        "measure accuracy on labelled data, over seeded episodes or on timed events",
         [
             "fewsound evaluate data/ --split test --ways 5 --shots 1",
             "fewsound evaluate data/ --label-column group --shots 5",
             "fewsound evaluate words/ --enrol yes,no,stop --shots 10",
+            "fewsound evaluate night.wav --annotations calls.txt --model owls.fewsound",
+            "fewsound evaluate Validation_Set/ --dcase",
         ],
     )
-    parser.add_argument("data", metavar="DATA", help="a folder with a sub-folder for each class, or a CSV manifest")
+    parser.add_argument(
+        "data", metavar="DATA", help="a folder with a sub-folder for each class, or a CSV manifest"
+    )
     add_split(parser)
     parser.add_argument("--ways", type=positive, default=5, help="classes in an episode (default: 5)")
     parser.add_argument("--shots", type=positive, default=1, help="examples of each class (default: 1)")
     parser.add_argument("--episodes", type=positive, help="default: 10000, or 200 for an open set")
     parser.add_argument("--seed", type=whole, default=0)
     parser.add_argument("--groups-apart", action="store_true", help="keep a speaker or source off both sides")
-    parser.add_argument("--label-column", metavar="NAME", help="take the classes from another manifest column")
+    parser.add_argument(
+        "--label-column", metavar="NAME", help="take the classes from another manifest column"
+    )
     parser.add_argument("--exclude", type=_names, default=[], metavar="A,B", help="classes to leave out")
-    parser.add_argument("--centroid", action="store_true", help="use the plain nearest centroid, not fit's rule")
-    parser.add_argument("--open-set", action="store_true", help="also query with the classes that were not taught")
-    parser.add_argument("--enrol", type=_names, metavar="A,B", help="an open set in which these classes are taught")
+    parser.add_argument(
+        "--centroid", action="store_true", help="use the plain nearest centroid, not fit's rule"
+    )
+    parser.add_argument(
+        "--open-set", action="store_true", help="also query with the classes that were not taught"
+    )
+    parser.add_argument(
+        "--enrol", type=_names, metavar="A,B", help="an open set in which these classes are taught"
+    )
+    add_event_scoring(parser)
     add_encoder(parser)
     add_format(parser)
 
@@ -35,6 +49,9 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from fewsound.evaluation.labelled import EmbeddedSet
 
+    if arguments.model or arguments.detections or arguments.dcase or arguments.annotations:
+        print_event_scores(arguments)
+        return
     data = EmbeddedSet.of(
         arguments.data,
         arguments.encoder,
@@ -50,8 +67,12 @@ def run(arguments: argparse.Namespace) -> None:
     if is_open:
         found = data.open_set(arguments.enrol or ways, *settings)
         metrics = {"kept": found.kept, "rejected": found.rejected, "auroc": found.auroc}
-        metrics |= {f"accuracy_at_{rate:.0%}_false_accepts": value for rate, value in found.accuracy_at.items()}
-        records = [{"metric": name, "value": each.mean, "interval": each.interval} for name, each in metrics.items()]
+        metrics |= {
+            f"accuracy_at_{rate:.0%}_false_accepts": value for rate, value in found.accuracy_at.items()
+        }
+        records = [
+            {"metric": name, "value": each.mean, "interval": each.interval} for name, each in metrics.items()
+        ]
         records.append({"metric": "calibration_error", "value": found.calibration_error, "interval": None})
         records = [each | record for each in records]
     else:

@@ -42,7 +42,9 @@ def map_on_cluster(function: Callable[[T], R], items: Iterable[T], address: str)
         except KilledWorker as error:
             raise FewsoundError(f"one job kept killing the workers of {address}; see their logs") from error
         except FutureCancelledError as error:
-            raise FewsoundError(f"lost the scheduler at {address}; run the command again to resume") from error
+            raise FewsoundError(
+                f"lost the scheduler at {address}; run the command again to resume"
+            ) from error
 
 
 def _connect(address: str) -> Any:
@@ -52,7 +54,9 @@ def _connect(address: str) -> Any:
     try:
         return client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise FewsoundError(f"no Dask scheduler answers at {address}; start one with `dask scheduler`") from error
+        raise FewsoundError(
+            f"no Dask scheduler answers at {address}; start one with `dask scheduler`"
+        ) from error
 
 
 class _Box:

@@ -1,22 +1,18 @@
 """A CSV that lists clips and their labels."""
 
-import os
+import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
+from fewsound.annotations.reading import FILE_HEADINGS, GROUP_HEADINGS, LABEL_HEADINGS
 from fewsound.data.labelled import LabelledClip, clean_label, split_name
+from fewsound.data.locating import Locator
 from fewsound.errors import DataError
 from fewsound.tables import Row, read_table
 
-_COLUMNS = {
-    "file": ["file_name", "path", "file_path", "file", "audio", "audio_path", "audio_file", "clip"],
-    "label": ["label", "class", "category", "class_name", "labels"],
-    "group": ["group", "speaker", "speaker_id"],
-    "split": ["split"],
-}
+_COLUMNS = {"file": FILE_HEADINGS, "label": LABEL_HEADINGS, "group": GROUP_HEADINGS, "split": ["split"]}
 
 
 def read_manifest(path: Path, label_column: str | None = None) -> list[LabelledClip]:
@@ -25,11 +21,12 @@ def read_manifest(path: Path, label_column: str | None = None) -> list[LabelledC
     rows = read_table(path, columns, required=["file", "label"])
     if not rows:
         raise DataError(f"{path}: there are no rows below the header")
-    labels = usual_spellings(_label(row) for row in rows)
-    listing = cache(_names_by_spelling)
+    _refuse_unread_times(rows[0])
+    labels = usual_spellings(label_in(row, row.cells["label"]) for row in rows)
+    locator = Locator()
     clips: dict[Path, LabelledClip] = {}
     for row in rows:
-        file, label = _locate(row, listing), labels[_label(row)]
+        file, label = locator.locate(row), labels[label_in(row, row.cells["label"])]
         split = split_name(row.cells.get("split", "")) or None
         group = row.cells.get("group", "").casefold() or None
         earlier = clips.setdefault(file, LabelledClip(file, label, group, split))
@@ -43,37 +40,25 @@ def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
     counts = Counter(labels)
     usual: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (counts[label], label), reverse=True):
-        usual.setdefault(label.casefold(), label)
-    return {label: usual[label.casefold()] for label in counts}
+        usual.setdefault(_key(label), label)
+    return {label: usual[_key(label)] for label in counts}
 
 
-def _label(row: Row) -> str:
+def _key(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().removesuffix(".").split())
+
+
+def label_in(row: Row, typed: str) -> str:
     try:
-        return clean_label(row.cells["label"])
+        return clean_label(typed)
     except DataError as error:
-        raise row.error(f"{error} (the row of '{row.cells['file']}')") from error
+        raise row.error(f"{error} (the row of '{row.cells.get('file', typed)}')") from error
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _names_by_spelling(folder: Path) -> dict[str, list[str]]:
-    names = defaultdict(list)
-    for path in folder.glob("*"):
-        names[_fold(path.name)].append(path.name)
-    return names
-
-
-def _locate(row: Row, listing: Callable[[Path], dict[str, list[str]]]) -> Path:
-    """Find the file as Windows or macOS would have, where slashes, case and accents' form do not matter."""
-    typed = row.cells["file"]
-    if not typed or "\0" in typed:
-        raise row.error("the file name is missing")
-    if os.path.exists(exact := row.path.parent / typed):  # noqa: PTH110 (Path.exists raises for a long name)
-        return exact
-    found = row.path.parent
-    for part in Path(typed.replace("\\", "/")).parts:
-        matches = listing(found).get(_fold(part), []) if os.path.isdir(found) else []  # noqa: PTH112
-        found /= matches[0] if len(matches) == 1 else part
-    return found
+def _refuse_unread_times(row: Row) -> None:
+    """Ignoring such a column would make whole recordings the examples."""
+    for heading in row.others:
+        if re.match(r"(start|begin|onset)(?!ed|.*date)", heading.casefold()):
+            raise DataError(
+                f"{row.path}: to cut clips by '{heading}', give times in seconds under 'start' and 'end'"
+            )

@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fewsound.annotations.reading import is_timed
 from fewsound.audio import Clip, as_clips
 from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under, is_hidden
+from fewsound.data.annotated import label_files_under, read_annotated
 from fewsound.data.labelled import SPLIT_SPELLINGS, LabelledClip, clean_label, split_name
 from fewsound.data.manifest import read_manifest
+from fewsound.data.marked import marked_clips, unmarked_clips
 from fewsound.errors import DataError
 from fewsound.files import PathLike
 
@@ -17,7 +20,7 @@ Data = PathLike | Mapping[Any, Clip | Iterable[Clip]] | Sequence[LabelledClip]
 
 
 def read_labelled(data: Data, label_column: str | None = None) -> list[LabelledClip]:
-    """Read a folder for each class, an audiofolder, a CSV manifest, or `{label: clips}`."""
+    """Read a folder for each class, an audiofolder, a CSV manifest, annotated recordings or `{label: clips}`."""
     if isinstance(data, Mapping):
         clips = [clip for label, examples in data.items() for clip in _one_class(label, examples)]
     elif isinstance(data, list | tuple) and all(isinstance(clip, LabelledClip) for clip in data):
@@ -31,6 +34,18 @@ def read_labelled(data: Data, label_column: str | None = None) -> list[LabelledC
     return clips
 
 
+def read_with_background(
+    data: Data, label_column: str | None, annotations: PathLike | None, fully_annotated: bool
+) -> tuple[list[LabelledClip], list[Clip]]:
+    """The labelled clips, and what is unmarked if the recordings are `fully_annotated`."""
+    if annotations is None and not fully_annotated:
+        return read_labelled(data, label_column), []
+    if not isinstance(data, str | os.PathLike):
+        raise DataError("with annotations, the data is the path of a recording, a folder or a label file")
+    recordings = read_annotated(data, annotations, label_column)
+    return read_labelled(marked_clips(recordings)), unmarked_clips(recordings) if fully_annotated else []
+
+
 def _one_class(label: object, examples: Clip | Iterable[Clip]) -> list[LabelledClip]:
     name = clean_label(label)
     if clips := [LabelledClip(clip, name) for clip in as_clips(examples)]:
@@ -40,10 +55,26 @@ def _one_class(label: object, examples: Clip | Iterable[Clip]) -> list[LabelledC
 
 def _from_path(path: Path, label_column: str | None) -> list[LabelledClip]:
     if path.is_dir():
+        if any(label_files_under(path)):
+            return _from_annotated_folder(path, label_column)
         return _from_folder(path, label_column)
-    if path.suffix.lower() in AUDIO_SUFFIXES:
-        raise DataError(f"{path}: expected a folder with a sub-folder for each class, or a CSV manifest")
+    if path.suffix.lower() in AUDIO_SUFFIXES or is_timed(path):
+        return marked_clips(read_annotated(path, None, label_column))
     return read_manifest(path, label_column)
+
+
+def _from_annotated_folder(folder: Path, label_column: str | None) -> list[LabelledClip]:
+    recordings = read_annotated(folder, None, label_column)
+    holders = {parent.resolve() for recording in recordings for parent in recording.path.parents}
+    has_loose_recordings = any(recording.path.parent == folder for recording in recordings)
+    for entry in [] if has_loose_recordings else sorted(folder.iterdir()):
+        is_class = entry.is_dir() and not is_hidden(entry.name) and next(audio_under(entry), None)
+        if is_class and entry.resolve() not in holders:
+            raise DataError(
+                f"{entry}: is this a class? {recordings[0].path} has a label file and nothing here has; move the "
+                f"label files out of {folder}, or add --annotations {folder} to learn from them alone"
+            )
+    return marked_clips(recordings)
 
 
 def _from_folder(folder: Path, label_column: str | None) -> list[LabelledClip]:
@@ -66,7 +97,9 @@ def _from_folder(folder: Path, label_column: str | None) -> list[LabelledClip]:
     if not subfolders:
         return _one_class(folder.resolve().name, loose)
     if loose:
-        raise DataError(f"{loose[0]}: this clip has no class; move it into a class's folder, or out of {folder}")
+        raise DataError(
+            f"{loose[0]}: this clip has no class; move it into a class's folder, or out of {folder}"
+        )
     return [clip for subfolder in subfolders for clip in _one_class(subfolder.name, subfolder)]
 
 

@@ -1,44 +1,114 @@
 """Feed samples, get events."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import soxr
 from numpy.typing import ArrayLike
 
 from fewsound.annotations import Event
-from fewsound.audio import Sound, read
-from fewsound.encoders.protocol import Encoder
-from fewsound.heads.head import Head
+from fewsound.arrays import Floats
+from fewsound.audio.band import warn_if_too_low
+from fewsound.audio.sound import checked_rate, to_mono
+from fewsound.detection.chunks import Chunk, Chunker
+from fewsound.detection.decisions import Decider, confidence
+from fewsound.detection.detector import Candidate, Detector
+from fewsound.detection.foreground import FRAMES_PER_S, to_frames
+from fewsound.errors import AudioError
+
+_TICK, _SCORES_LAST = to_frames(0.1), to_frames(0.6)
+_MAX_CHANNELS = 64
 
 
 class Stream:
-    def __init__(self, encoder: Encoder, head: Head, labels: Sequence[str], rate: int, min_confidence: float) -> None:
-        self._encoder, self._head, self._labels, self._rate = encoder, head, labels, rate
-        self._min_confidence = min_confidence
+    """Detects in live audio. The events do not depend on how the samples are split into blocks.
+
+    Times count from the first sample since the last `reset`. Use a stream from one thread at a time.
+    """
+
+    def __init__(self, detector: Detector, rate: int, min_confidence: float = 0.5) -> None:
+        self._detector, self._min_confidence = detector, min_confidence
+        self.rate = checked_rate(rate, "stream")
+        warn_if_too_low("stream", self.rate, detector.slowdown)
         self.reset()
+
+    @property
+    def seconds(self) -> float:
+        """How much has been fed."""
+        return self._fed / self.rate
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Each class's confidence for what has just been heard."""
+        scores = dict.fromkeys(self._detector.labels, 0.0)
+        for _, candidate in self._recent:
+            label = self._detector.labels[candidate.kind]
+            scores[label] = max(scores[label], confidence(candidate.margin))
+        return scores
 
     def reset(self) -> None:
-        self._samples, self._at, self._free_at = np.empty(0, np.float32), 0.0, 0.0
-        self.scores = dict.fromkeys(self._labels, 0.0)
+        """Forget everything heard, including sounds that have not yet given their event."""
+        detector = self._detector
+        tick = _TICK * detector.slowdown
+        behind = max(lane.reach + lane.pause for lane in detector.lanes) + 2 * tick
+        self._chunker = Chunker(detector.hop, tick, behind, 0)
+        self._decider = Decider(detector, self._min_confidence, live=True)
+        needs_resampling = self.rate != detector.source_rate
+        self._resampler = (
+            soxr.ResampleStream(self.rate, detector.source_rate, 1) if needs_resampling else None
+        )
+        self._unsampled: Floats = np.empty(0, np.float32)
+        self._recent: list[tuple[int, Candidate]] = []
+        self._fed = 0
 
     def feed(self, samples: ArrayLike) -> list[Event]:
-        self._samples = np.concatenate([self._samples, read((samples, self._rate)).samples])
-        events = []
-        while len(self._samples) >= self._rate:
-            events += self._look()
-            self._samples, self._at = self._samples[self._rate // 4 :], self._at + 0.25
-        return events
+        """`samples` are [samples] or [samples, channels], float or integer. Returns the events now certain."""
+        mono = _mono(samples)
+        self._fed += len(mono)
+        chunks = (chunk for block in self._resampled(mono) for chunk in self._chunker.feed(block))
+        return [event for chunk in chunks for event in self._decider.decide(self._search(chunk), chunk.last)]
 
     def flush(self) -> list[Event]:
-        events = self._look() if len(self._samples) > self._rate // 10 else []
+        """End the audio: return the events still held back, and `reset`."""
+        rest = [self._resampler.resample_chunk(self._unsampled, last=True)] if self._resampler else []
+        beyond = max(lane.pause for lane in self._detector.lanes)
+        events = self._last_events(self._chunker.over(rest, beyond))
         self.reset()
         return events
 
-    def _look(self) -> list[Event]:
-        sound = Sound(self._samples[: self._rate], self._rate).at_rate(self._encoder.sample_rate)
-        scores = self._head.score(self._encoder.vector(sound.samples)[None]).probabilities[0]
-        self.scores = dict(zip(self._labels, scores.tolist(), strict=True))
-        if scores.max() < self._min_confidence or self._at < self._free_at or sound.is_silent:
-            return []
-        self._free_at = self._at + 1.5
-        return [Event(self._at, self._at + sound.seconds, self._labels[int(scores.argmax())], float(scores.max()))]
+    def _last_events(self, chunks: Iterable[Chunk]) -> list[Event]:
+        return self._decider.finish(
+            [found for chunk in chunks for found in self._search(chunk)], self.seconds
+        )
+
+    def _search(self, chunk: Chunk) -> list[Candidate]:
+        found = self._detector.candidates(chunk, live=True)
+        since = chunk.last - _SCORES_LAST * self._detector.slowdown
+        self._recent = [each for each in self._recent if each[0] > since] + [
+            (chunk.last, each) for each in found
+        ]
+        return found
+
+    def _resampled(self, samples: Floats) -> Iterator[Floats]:
+        """The resampler always gets the same pieces, whatever the caller's blocks."""
+        if self._resampler is None:
+            yield samples
+            return
+        held, piece = np.concatenate([self._unsampled, samples]), self.rate // FRAMES_PER_S
+        whole = len(held) // piece * piece
+        self._unsampled = held[whole:].copy()
+        yield from map(self._resampler.resample_chunk, held[:whole].reshape(-1, piece))
+
+
+def _mono(samples: ArrayLike) -> Floats:
+    """Unlike a whole clip's, a block's scale and mix must not depend on what the block happens to hold."""
+    pcm = np.atleast_1d(samples)
+    is_shaped = pcm.ndim == 1 or (pcm.ndim == 2 and 0 < pcm.shape[1] <= _MAX_CHANNELS)
+    if isinstance(samples, bytes | bytearray) or pcm.dtype.kind not in "fiu" or not is_shaped:
+        raise AudioError(
+            "stream: expected numbers as [samples] or [samples, channels]; for bytes, use np.frombuffer"
+        )
+    if pcm.dtype == np.int64:  # a list of 16-bit values
+        pcm = pcm / 2**15
+    scaled = to_mono(pcm.reshape(1, -1), "stream").reshape(pcm.shape)
+    return scaled if pcm.ndim == 1 else np.asarray(scaled.mean(axis=1))

@@ -1,0 +1,156 @@
+"""Raven selection tables, Audacity labels, DCASE files and manifests with times, read as marks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fewsound.annotations.times import Times
+from fewsound.errors import DataError
+from fewsound.tables import Row, read_table, read_text
+
+FILE_HEADINGS = ("file_name", "path", "file_path", "file", "audio", "audio_path", "audio_file", "clip")
+LABEL_HEADINGS = ("label", "class", "category", "class_name", "labels")
+GROUP_HEADINGS = ("group", "speaker", "speaker_id")
+
+
+def _timed(*words: str) -> list[str]:
+    return [
+        word + time + unit
+        for word in words
+        for time in (" time", "")
+        for unit in (" (s)", "", " sec", " seconds")
+    ]
+
+
+_COLUMNS = {
+    "start": _timed("begin", "start", "onset"),
+    "end": _timed("end", "stop", "offset"),
+    "duration": _timed("duration", "delta"),
+    "file": ["Begin Path", "Begin File", "Audiofilename", *FILE_HEADINGS, "recording", "sound files"],
+    "label": [
+        *LABEL_HEADINGS,
+        "Annotation",
+        "Common Name",
+        "Species",
+        "Species Code",
+        "event_label",
+        "Call Type",
+    ],
+    "offset": ["File Offset (s)"],
+    "group": GROUP_HEADINGS,
+    "split": ["split"],
+}
+# Raven's measurements carry a unit in brackets; these are the other columns that cannot be the label.
+_NO_LABEL = re.compile(
+    r"(selection|view|channel|notes?|comments?|confidence|score|(begin|end) .*|.*\))$", re.I
+)
+_DCASE_VALUES = {"POS", "NEG", "UNK"}
+_TIME = r"\s*\"?-?\d[\d.,:]*\"?"
+_AUDACITY_LINE = re.compile(rf"({_TIME}) *\t({_TIME}) *(?:\t(.*))?$|({_TIME})[ ;]+({_TIME})(?:[ ;]+(.*))?$")
+
+
+@dataclass(frozen=True)
+class Mark:
+    """`label` is empty if the file gives none. An unsure mark (DCASE's UNK) is neither example nor background."""
+
+    start: float
+    end: float
+    label: str
+    row: Row
+    is_unsure: bool = False
+
+    @property
+    def recording(self) -> str:
+        """As typed; empty if the file does not name it."""
+        return self.row.cells.get("file", "")
+
+
+def is_timed(path: Path) -> bool:
+    """Whether a file holds marks, as opposed to a list of whole clips, notes or a transcript."""
+    try:
+        return bool(_rows(path, None)) or bool(read_text(path).strip())
+    except DataError as error:  # a fault in a row is reported when the marks are read
+        return str(error).startswith(f"{path}, line")
+
+
+def read_marks(path: Path, label_column: str | None = None) -> list[Mark]:
+    """The marks in the file's order. One that is repeated, as Raven does for each view, counts once."""
+    rows = _rows(path, label_column)
+    times = Times(row.cells.get(name, "") for row in rows for name in ("start", "end", "duration", "offset"))
+    marks: dict[tuple[object, ...], Mark] = {}
+    for mark in _labelled([_unlabelled(row, times) for row in rows]):
+        marks.setdefault((mark.recording, mark.start, mark.end, mark.label, mark.is_unsure), mark)
+    labelled = {(mark.recording, mark.start, mark.end) for mark in marks.values() if mark.label}
+    return [mark for key, mark in marks.items() if mark.label or key[:3] not in labelled]
+
+
+def _rows(path: Path, label_column: str | None) -> list[Row]:
+    lines = [
+        (at, line) for at, line in enumerate(read_text(path).splitlines(), 1) if line.strip(" \t;\ufeff\x1a")
+    ]
+    if (not lines and path.suffix.lower() == ".txt") or (
+        lines and _AUDACITY_LINE.match(lines[0][1].lstrip("\ufeff"))
+    ):
+        return list(_audacity_rows(path, lines))
+    columns = _COLUMNS | ({"label": [label_column]} if label_column else {})
+    return read_table(path, columns, required=["start", "label"] if label_column else ["start"])
+
+
+def _audacity_rows(path: Path, lines: Sequence[tuple[int, str]]) -> Iterator[Row]:
+    for number, line in lines:
+        if line.lstrip('"').startswith("\\"):  # the frequency range of the label above
+            continue
+        if not (found := _AUDACITY_LINE.match(line.lstrip("\ufeff"))):
+            raise Row(path, number, {}).error("expected a start, an end and a label, separated by tabs")
+        cells = found.groups("")[:3] if found[1] else found.groups("")[3:]
+        start, end, label = (re.sub(r'^"(.*)"$', r"\1", cell.strip()).strip() for cell in cells)
+        yield Row(path, number, {"start": start, "end": end, "label": label})
+
+
+def _unlabelled(row: Row, times: Times) -> Mark:
+    cells = row.cells
+    if "end" not in cells and "duration" not in cells:
+        raise row.error("there is a start but no column 'end' or 'duration'")
+    try:
+        start = times.seconds(cells["start"])
+        end = times.seconds(cells["end"]) if "end" in cells else start + times.seconds(cells["duration"])
+        # In a Raven table over several files, begin times run on from one file to the next.
+        shift = times.seconds(cells["offset"]) - start if cells.get("offset") and cells.get("file") else 0
+    except ValueError as error:
+        raise row.error(str(error)) from error
+    if end < max(start, 0):
+        raise row.error(f"the mark ends at {end:g} s, before it or the recording starts")
+    return Mark(round(max(start + shift, 0), 6), round(end + shift, 6), "", row)
+
+
+def _labelled(marks: Sequence[Mark]) -> list[Mark]:
+    if any(mark.row.cells.get("label") for mark in marks):
+        return [replace(mark, label=re.sub(r"^'(?=[=+@-])", "", mark.row.cells["label"])) for mark in marks]
+    values: dict[str, set[str]] = {}
+    for mark in marks:
+        for heading, cell in mark.row.others.items():
+            if cell and not _NO_LABEL.match(heading):
+                values.setdefault(heading, set()).add(cell.upper())
+    if classes := [heading for heading, cells in values.items() if cells & _DCASE_VALUES]:
+        return [each for mark in marks for each in _dcase_marks(mark, classes)]
+    worded = [
+        heading for heading, cells in values.items() if any(re.search(r"[^\W\d]", cell) for cell in cells)
+    ]
+    if len(worded) > 1:
+        raise DataError(
+            f"{marks[0].row.path}: the labels could be in {' or '.join(worded)}; use --label-column"
+        )
+    return [replace(mark, label=mark.row.others.get(worded[0], "") if worded else "") for mark in marks]
+
+
+def _dcase_marks(mark: Mark, classes: Sequence[str]) -> Iterator[Mark]:
+    """The few-shot task's one column is called Q; its training files have a column for each class."""
+    for heading in classes:
+        cell = mark.row.others.get(heading, "")
+        if cell.upper() not in _DCASE_VALUES and (cell or len(classes) == 1):
+            raise mark.row.error(f"expected POS, NEG or UNK under '{heading}', not '{cell}'")
+        if cell.upper() in ("POS", "UNK"):
+            yield replace(
+                mark, label="" if heading.upper() == "Q" else heading, is_unsure=cell.upper() == "UNK"
+            )
