@@ -1,13 +1,10 @@
-"""Do 20 verdicts in the studio's Review tab raise F1?
-
-Each scene is cut in two. The first half is reviewed, the least certain event first, with the scene's true
-labels giving the verdicts. The second half holds other recordings of the classes, and is never reviewed.
-"""
+"""Do 20 verdicts in the studio's Review tab raise F1, also on audio that was not reviewed?"""
 
 import argparse
 from dataclasses import replace
 
 import numpy as np
+from common import publish, table
 from soundscapes import RATE, SLACK_S, hits, labels_of, make_scene
 
 from fewsound import Classifier
@@ -68,9 +65,12 @@ def row(title, results):
     gains = after - before
     error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else np.nan
     return (
-        f"| {title} | {given.mean():.0f} | {before.mean():.3f} → {after.mean():.3f} "
-        f"| {gains.mean():+.3f} ± {error:.3f} | {(gains > 0).sum()} of {len(gains)} "
-        f"| {own_before.mean():.3f} → {own_after.mean():.3f} |"
+        title,
+        f"{given.mean():.0f}",
+        f"{before.mean():.3f} → {after.mean():.3f}",
+        f"{gains.mean():+.3f} ± {error:.3f}",
+        f"{(gains > 0).sum()} of {len(gains)}",
+        f"{own_before.mean():.3f} → {own_after.mean():.3f}",
     )
 
 
@@ -80,17 +80,29 @@ def main():
     parser.add_argument("--split", default="test")
     parser.add_argument("--scenes", type=int, default=4, help="for each set")
     parser.add_argument("--snr-db", type=float, default=10)
+    parser.add_argument("--publish", action="store_true", help="write the table into docs/figures.md")
     arguments = parser.parse_args()
-    print(f"`{arguments.encoder}`, {arguments.split} classes, 5 clips a class, {arguments.snr_db:g} dB SNR\n")
-    print("| Scenes | Verdicts | F1, unreviewed half | Gain ± s.e. | Scenes that gain | F1, reviewed half |")
-    print("|---|---|---|---|---|---|")
-    everything = []
+    results = {}
     for name, title in SETS.items():
         made = scenes(name, arguments.split, arguments.scenes)
-        results = [review_scene(scene, arguments.snr_db, arguments.encoder) for scene in made]
-        everything += results
-        print(row(title, results), flush=True)
-    print(row("all", everything))
+        results[title] = [review_scene(scene, arguments.snr_db, arguments.encoder) for scene in made]
+    results["all"] = [result for each in results.values() for result in each]
+    header = [
+        "Scenes",
+        "Verdicts",
+        "F1, unreviewed half",
+        "Gain ± s.e.",
+        "Scenes that gain",
+        "F1, reviewed half",
+    ]
+    method = (
+        f"`{arguments.encoder}`, {arguments.split} classes with 5 clips each, among as many other sounds,\n"
+        f"in changing noise at {arguments.snr_db:g} dB SNR. Up to {VERDICTS} events in the first half of\n"
+        "each scene get their true label, the least certain first. The second half has other clips of the\n"
+        "classes; its noise and other sounds come from the same pool. The reviewed half is searched again,\n"
+        "and its F1 counts the verdicts themselves."
+    )
+    publish("review", f"{method}\n\n{table(header, [row(*each) for each in results.items()])}")
 
 
 if __name__ == "__main__":

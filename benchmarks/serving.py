@@ -19,6 +19,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import psutil
+from common import publish, table
 
 from fewsound import Classifier
 from fewsound.audio import EncodedAudio, Sound, to_wav
@@ -86,10 +87,12 @@ def throughput(folder, encoder, requests):
             wrong += sum(json.loads(a or "null") != vars(e) for a, e in zip(answers, cycle(expected)))
             memory_mb.append(process.memory_info().rss / 1e6)
     library, server = ROUNDS * len(clips) / library_s, ROUNDS * len(bodies) / server_s
-    print(f"| Library, 1 s clips | {library:.0f} clips/s |")
-    print(f"| Server, {CLIENTS} clients | {server:.0f} clips/s, {server / library:.0%} of the library |")
-    print(f"| Errors, or answers unlike the library's | {wrong} of {ROUNDS * len(bodies):,} |")
-    print(f"| Server's memory after each {len(bodies):,} | {', '.join(f'{mb:.0f}' for mb in memory_mb)} MB |")
+    return [
+        ("Library, 1 s clips", f"{library:.0f} clips/s"),
+        (f"Server, {CLIENTS} clients", f"{server:.0f} clips/s, {server / library:.0%} of the library"),
+        ("Errors, or answers unlike the library's", f"{wrong} of {ROUNDS * len(bodies):,}"),
+        (f"Server's memory after each {len(bodies):,}", ", ".join(f"{mb:.0f}" for mb in memory_mb) + " MB"),
+    ]
 
 
 def take(number):
@@ -115,23 +118,24 @@ def adding(folder, encoder):
             http.get("/studio/check").raise_for_status()
             checked_s.append(time.perf_counter() - began)
     stored = f"{STORED_CLIPS} in {STORED_CLASSES} classes ({model.stat().st_size / 1e6:.0f} MB)"
-    for title, times in (
-        (f"Add a clip to {stored} and save", saved_s),
-        ("The same, with the new summary", checked_s),
-    ):
-        print(f"| {title} | median {statistics.median(times):.2f} s, slowest of {ADDS} {max(times):.2f} s |")
+    timings = {f"Add a clip to {stored}, and save": saved_s, "The same, with the new summary": checked_s}
+    return [
+        (title, f"median {statistics.median(times):.2f} s, slowest of {ADDS} {max(times):.2f} s")
+        for title, times in timings.items()
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoder", default="default")
     parser.add_argument("--requests", type=int, default=10_000)
+    parser.add_argument("--publish", action="store_true", help="write the table into docs/figures.md")
     arguments = parser.parse_args()
     os.environ["FEWSOUND_CACHE_MB"] = "0"
-    print(f"| `{arguments.encoder}` | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        throughput(Path(folder), arguments.encoder, arguments.requests)
-        adding(Path(folder), arguments.encoder)
+        rows = throughput(Path(folder), arguments.encoder, arguments.requests)
+        rows += adding(Path(folder), arguments.encoder)
+    publish("serving", table([f"`{arguments.encoder}`", "Measured"], rows))
 
 
 if __name__ == "__main__":

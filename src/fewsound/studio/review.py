@@ -5,6 +5,7 @@ follows the clip when that is moved or deleted, and is there again when the same
 """
 
 import threading
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,7 +18,6 @@ from fewsound.studio.recording import short_excerpt
 _ACCEPTED_FROM = 0.5
 _NEAR_MISSES_FROM = 0.2
 _SAME_EVENT_OVERLAP = 0.5
-_BLOCK_S = 30
 _ORIGINS = "reviewed"
 
 Status = Literal["found", "near_miss", "confirmed", "rejected"]
@@ -44,26 +44,28 @@ class Search(threading.Thread):
 
     def __init__(self, classifier: Classifier, recording: Sound) -> None:
         super().__init__(name="fewsound-search", daemon=True)
-        self.state, self._recording = classifier.state, recording
-        self._stream = classifier.stream(recording.rate, min_confidence=_NEAR_MISSES_FROM)
+        self.classifier, self._recording = classifier, recording
         self.events: list[Event] = []
         self.progress = 0.0
         self.error: str | None = None
         self.is_cancelled = False
 
     def run(self) -> None:
-        samples, step = self._recording.samples, _BLOCK_S * self._recording.rate
         try:
-            for start in range(0, len(samples), step):
-                if self.is_cancelled:
-                    return
-                self.progress = start / len(samples)
-                self.events += self._stream.feed(samples[start : start + step])
-            self.events += self._stream.flush()
+            for event in self.classifier.detect(self._recording, min_confidence=_NEAR_MISSES_FROM):
+                self.events.append(event)
+                self._advance(event.start)
+        except CancelledError:
+            pass
         except FewsoundError as error:
             self.error = str(error)
         finally:
             self.progress = 1.0
+
+    def _advance(self, seconds: float) -> None:
+        if self.is_cancelled:
+            raise CancelledError
+        self.progress = min(seconds / self._recording.seconds, 0.99)  # 1 means that every event is in
 
 
 class Review:

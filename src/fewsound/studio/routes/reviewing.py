@@ -134,7 +134,7 @@ def _view(review: Review, classifier: Classifier) -> ReviewView:
         recording.seconds,
         heard_hz(classifier),
         search.progress,
-        search.state is not classifier.state,
+        search.classifier is not classifier,
         search.error,
         review.items(classifier),
     )
