@@ -1,6 +1,6 @@
 """Training clips a second beside a plain transformers loop, and the augmentations' share of a step.
 
-    python benchmarks/training.py [--backbone openai/whisper-tiny] [--seconds 5]
+    python benchmarks/training.py [--backbone openai/whisper-tiny] [--seconds 3] [--publish]
 
 Both loops adapt the whole encoder with Adam and cross-entropy on batches of 10, from waveforms in memory.
 The plain loop is transformers' own recipe: WhisperFeatureExtractor, which pads to 30 s, and
@@ -9,11 +9,12 @@ WhisperForAudioClassification. It is timed in float32, its default, and in fewso
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 import transformers
+from common import publish, table
 
 from fewsound.backbones.hardware import Hardware
 from fewsound.backbones.loading import load_backbone
@@ -25,6 +26,12 @@ from fewsound.training.vectors import BackboneVectors, Remembered
 
 RATE = 16_000
 BATCH = list(range(10))
+LOOPS = {
+    "sslo, float32": Settings("sslo", precision="full"),
+    "sslo": Settings("sslo"),
+    "sshlo (two views a clip)": Settings("sshlo"),
+    "sshlo, fixed backbone": Settings("sshlo", adapt_backbone=False),
+}
 
 
 def noise_clips(clip_s: int) -> ClipSet:
@@ -74,43 +81,37 @@ def time_fewsound(source: str, clips: ClipSet, settings: Settings, budget_s: flo
     ) if stage.augments else 0
 
 
+def rows(source: str, budget_s: float) -> Iterator[tuple[str, str, float, str]]:
+    """A loop's name, its clips' length, the seconds a step takes, and the augmentations' share of them."""
+    for hardware in dict.fromkeys([Hardware.choose(precision="full"), Hardware.choose()]):
+        # The plain loop pads every clip to 30 s, so one length stands for all.
+        step_s = seconds_a_call(plain_step(source, noise_clips(1), hardware), budget_s)
+        yield f"plain transformers ({hardware})", "any", step_s, ""
+    for clip_s in (1, 5):
+        for name, settings in LOOPS.items():
+            step_s, views_s = time_fewsound(source, noise_clips(clip_s), settings, budget_s)
+            yield name, f"{clip_s} s", step_s, f"{views_s / step_s:.0%}" if views_s else ""
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--backbone", default="openai/whisper-tiny", help="a Whisper's Hub id or folder")
-    parser.add_argument("--seconds", type=float, default=5, help="to spend on each row")
+    parser.add_argument("--seconds", type=float, default=3, help="to spend on each row")
+    parser.add_argument("--publish", action="store_true", help="write the table into docs/figures.md")
     arguments = parser.parse_args()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    full, auto = Hardware.choose(precision="full"), Hardware.choose()
-    print(f"{arguments.backbone}, {torch.get_num_threads()} threads, fewsound's default is {auto}\n")
-    print("| Loop | Clip | Clips/s | Times the plain float32 loop | Augmentations' share |")
-    print("|---|---|---|---|---|")
-
-    # The plain loop pads every clip to 30 s, so one length stands for all.
-    plain_s = {
-        hardware: seconds_a_call(plain_step(arguments.backbone, noise_clips(1), hardware), arguments.seconds)
-        for hardware in dict.fromkeys([full, auto])
-    }
-    for hardware, step_s in plain_s.items():
-        print(
-            f"| transformers, {hardware} | any | {len(BATCH) / step_s:.1f} | {plain_s[full] / step_s:.1f} | |"
-        )
-    loops = {
-        "sslo, float32": Settings("sslo", precision="full"),
-        "sslo": Settings("sslo"),
-        "sshlo (two views a clip)": Settings("sshlo"),
-        "sshlo, fixed backbone": Settings("sshlo", adapt_backbone=False),
-    }
-    for clip_s in (1, 5):
-        for name, settings in loops.items():
-            step_s, views_s = time_fewsound(
-                arguments.backbone, noise_clips(clip_s), settings, arguments.seconds
-            )
-            share = f"{views_s / step_s:.0%}" if views_s else ""
-            speed = f"{len(BATCH) / step_s:.1f} | {plain_s[full] / step_s:.1f}"
-            print(f"| {name} | {clip_s} s | {speed} | {share} |")
+    timed = list(rows(arguments.backbone, arguments.seconds))
+    header = ["Loop", "Clip", "Clips/s", "Times the first row", "Augmentations' share of a step"]
+    body = [
+        [name, clip, f"{len(BATCH) / step_s:.1f}", f"{timed[0][2] / step_s:.1f}", share]
+        for name, clip, step_s, share in timed
+    ]
+    method = (
+        f"{arguments.backbone}, batch 10, median step, {torch.get_num_threads()} threads. fewsound's default "
+        f"here is {Hardware.choose()}. The plain loop pads each clip to 30 s, as transformers requires."
+    )
+    publish("training", f"{method}\n\n{table(header, body)}")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
+from itertools import product
 
 from fewsound.data.corpora import CORPORA
 from fewsound.encoders.transforms import TRANSFORMS
@@ -74,18 +75,14 @@ class Selection:
 @cache
 def all_cells() -> tuple[Cell, ...]:
     """The published cells, the baselines beside each SSLO cell, and the future work beside ProtoNets."""
-    cells = published = _published_cells()
-    for cell in published:
-        run = cell.run
+    cells = _published_cells()
+    for table, run in dict.fromkeys((cell.table, cell.run) for cell in cells):
+        added: list[tuple[str, str]] = []
         if (run.method, run.backbone) == ("sslo", "fixed"):
-            cells = [
-                *cells,
-                *(Cell(cell.table, replace(run, method=name), cell.transform, None) for name in BASELINES),
-            ]
-        if run.method == "protonet":
-            episodic = [replace(run, method=name) for name in ("protonet", *FUTURE_METHODS)]
-            added = [Cell(cell.table, each, name, None) for each in episodic for name in TRANSFORMS]
-            cells = [*cells, *added[1:]]
+            added = list(product(BASELINES, TRANSFORMS))
+        elif run.method == "protonet":  # the thesis has it with no transform only
+            added = list(product((run.method, *FUTURE_METHODS), TRANSFORMS))[1:]
+        cells += [Cell(table, replace(run, method=method), name, None) for method, name in added]
     return tuple(sorted(cells, key=lambda cell: int(cell.table.removeprefix("5."))))
 
 

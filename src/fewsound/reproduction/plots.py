@@ -41,7 +41,7 @@ def write_plots(results: Sequence[Result], folder: Path) -> list[Path]:
 
 
 def _draw(axes: Axes, cells: Sequence[Cell], results: Sequence[Result]) -> None:
-    methods = list(dict.fromkeys(cell.run.method for cell in all_cells()))
+    methods = sorted({result.run.method for result in results})
     measured: dict[str, dict[int, float]] = defaultdict(dict)
     published: dict[str, dict[int, float]] = defaultdict(dict)
     for cell in cells:
@@ -52,8 +52,8 @@ def _draw(axes: Axes, cells: Sequence[Cell], results: Sequence[Result]) -> None:
         if cell.published:
             published[cell.run.method].setdefault(cell.run.samples_per_class, cell.published)
     for method, points in measured.items():
-        axes.plot(list(points), list(points.values()), "o-", color=f"C{methods.index(method)}", label=method)
-    for method, points in published.items():
-        axes.plot(list(points), list(points.values()), ".--", color=f"C{methods.index(method)}", alpha=0.6)
+        colour, theirs = f"C{methods.index(method)}", published[method]
+        axes.plot(list(points), list(points.values()), "o-", color=colour, label=method)
+        axes.plot(list(theirs), list(theirs.values()), ".--", color=colour, alpha=0.6)
     axes.set_xticks(sorted({cell.run.samples_per_class for cell in cells}))
     axes.grid(alpha=0.3)
