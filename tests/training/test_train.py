@@ -235,3 +235,13 @@ def test_a_module_must_be_wrapped_and_give_vectors(tmp_path):
         train(DATA, tmp_path, backbone=Filters())
     with pytest.raises(EncoderError, match=r"2 clips gave \[32000\]"):
         ModuleBackbone(torch.nn.Flatten(0), 16_000)
+
+
+def test_a_module_whose_export_differs_is_refused_before_training(tmp_path):
+    class Random(Filters):
+        def forward(self, waveforms):
+            return torch.rand_like(super().forward(waveforms))
+
+    with pytest.raises(EncoderError, match="export gives other vectors"):
+        train(DATA, tmp_path / "out", backbone=ModuleBackbone(Random(), 16_000, 0.1))
+    assert not (tmp_path / "out").exists()

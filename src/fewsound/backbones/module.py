@@ -1,8 +1,9 @@
 """A user's own torch module as a backbone."""
 
-import contextlib
-import io
+import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import onnx
 import torch
@@ -48,7 +49,7 @@ class ModuleBackbone(Backbone):
         require_extra("train", "onnxscript")
         lengths = {} if self.shortest_s == self.longest_s else {1: torch.export.Dim.DYNAMIC}
         try:
-            with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            with _quiet_exporter():
                 program = torch.onnx.export(
                     self.eval(), (self._example()[:1],), dynamic_shapes=[lengths], dynamo=True, verbose=False
                 )
@@ -68,3 +69,16 @@ class ModuleBackbone(Backbone):
     def _example(self) -> Tensor:
         device = next(self.parameters(), torch.empty(0)).device
         return torch.linspace(0, 2000, self.padded_length(0), device=device).sin().repeat(2, 1)
+
+
+@contextmanager
+def _quiet_exporter() -> Iterator[None]:
+    """It warns of its own deprecations, and that torchvision is missing."""
+    log = logging.getLogger("torch.onnx")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        log.setLevel(level)

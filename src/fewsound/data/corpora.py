@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from fewsound.audio import clip_name
 from fewsound.data.download import download_and_unpack
-from fewsound.data.labelled import LabelledClip
+from fewsound.data.labelled import LabelledClip, clean_label
 from fewsound.data.sources import read_labelled
 from fewsound.errors import DataError
 from fewsound.files import PathLike, cache_folder
@@ -87,7 +87,11 @@ def _clips_under(root: Path) -> list[LabelledClip]:
     if (table := root / "meta" / "esc50.csv").is_file():
         columns = {name: [name] for name in ("filename", "category", "src_file")}
         return [
-            LabelledClip(root / "audio" / row.cells["filename"], row.cells["category"], row.cells["src_file"])
+            LabelledClip(
+                root / "audio" / row.cells["filename"],
+                clean_label(row.cells["category"]).casefold(),
+                row.cells["src_file"],
+            )
             for row in read_table(table, columns, required=columns)
         ]
     if (root / "metadata.csv").is_file():

@@ -8,15 +8,17 @@ import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.backbones.names import source_of
+from fewsound.encoders.onnx_file import OnnxEncoder
 from fewsound.encoders.piecewise import PiecewiseEncoder
 from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
 from fewsound.encoders.recipe import View
 from fewsound.encoders.stored_backbone import StoredBackbone, ViewedEncoder
-from fewsound.errors import require_extra
+from fewsound.errors import EncoderError, require_extra
 
 if TYPE_CHECKING:
     from fewsound.backbones.base import Backbone
+    from fewsound.backbones.module import ModuleBackbone
 
 
 class TorchEncoder(PiecewiseEncoder):
@@ -68,10 +70,24 @@ def store(backbone: "Backbone") -> StoredBackbone:
     from fewsound.backbones.module import ModuleBackbone
 
     if isinstance(backbone, ModuleBackbone):
-        return StoredBackbone.of_onnx(backbone.to_onnx())
+        return StoredBackbone.of_onnx(_checked_export(backbone))
     weights = {name: value.cpu().numpy() for name, value in backbone.state_dict().items()}
     if backbone.kind == "whisper":
         return StoredBackbone.of_whisper(
             {name.removeprefix("model."): each for name, each in weights.items()}
         )
     return StoredBackbone(backbone.kind, backbone.blocks_joined, backbone.configuration(), weights)
+
+
+def _checked_export(backbone: "ModuleBackbone") -> bytes:
+    """An export can succeed and still differ, above all at a length that it was not traced with."""
+    import torch
+
+    model, seconds = backbone.cpu().to_onnx(), min(1.5 * backbone.shortest_s, backbone.longest_s)
+    clip = np.random.default_rng(0).normal(0, 0.1, round(seconds * backbone.sample_rate)).astype(np.float32)
+    with torch.no_grad():
+        expected = backbone.embed([torch.from_numpy(clip)])[0].numpy()
+    exported = OnnxEncoder(model, "the module's ONNX export").encode(clip)
+    if not np.linalg.norm(exported - expected) <= 0.01 * np.linalg.norm(expected):
+        raise EncoderError("the module cannot be saved: its ONNX export gives other vectors than it does")
+    return model
