@@ -9,11 +9,20 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
+_FEW_ROWS = 128
+
 
 def unit(vectors: Floats) -> Floats:
     """Scale the last axis to length 1. A zero vector stays zero."""
     scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
     return scaled
+
+
+def dots(rows: Floats, others: Floats) -> Floats:
+    """[..., rows, others]. A few rows avoid BLAS, whose own threads would spin against the encoder's."""
+    if rows.ndim == 2 and len(rows) <= _FEW_ROWS:
+        return np.asarray(np.einsum("rd,od->ro", rows, others))
+    return rows @ others.swapaxes(-1, -2)
 
 
 def softmax(logits: Floats) -> Floats:

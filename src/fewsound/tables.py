@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fewsound.errors import DataError
@@ -16,11 +16,15 @@ _MAX_ROWS_ABOVE_HEADER = 50
 
 @dataclass(frozen=True)
 class Row:
-    """A row's cells under the caller's column names. A column that the file lacks is absent."""
+    """A row's cells under the caller's column names. A column that the file lacks is absent.
+
+    `others` has the rest of the row, under the file's own headings.
+    """
 
     path: Path
     line: int
     cells: Mapping[str, str]
+    others: Mapping[str, str] = field(default_factory=dict)
 
     def error(self, problem: str) -> DataError:
         return DataError(f"{self.path}, line {self.line}: {problem}")
@@ -99,10 +103,13 @@ def _refuse_repeated_headings(row: Row, header: Sequence[str], places: Mapping[s
 def _rows(
     path: Path, records: Iterator[tuple[int, list[str]]], header: list[str], places: Mapping[str, int]
 ) -> Iterator[Row]:
+    unclaimed = {heading: at for at, heading in enumerate(header) if heading and at not in places.values()}
     for line, cells in records:
         if cells == header:  # two exports pasted together
             continue
-        row = Row(path, line, {name: cells[at] if at < len(cells) else "" for name, at in places.items()})
+        cells += [""] * (len(header) - len(cells))
+        named, others = ({name: cells[at] for name, at in each.items()} for each in (places, unclaimed))
+        row = Row(path, line, named, others)
         if any(cells[len(header) :]):
             raise row.error("more cells than the header has; put quotes around text that holds the separator")
         if any("\n" in cell for cell in row.cells.values()):

@@ -9,7 +9,7 @@ from fewsound.evaluation.open_set import auroc, calibration_error
 from fewsound.heads.head import fit_head
 
 WIDTH = 48
-VIEWS = (ViewPrior("first", WIDTH, 0.5, 0.0), ViewPrior("second", WIDTH, 0.5, 0.0))
+VIEWS = (ViewPrior("words", WIDTH, 0.5, 0.0), ViewPrior("voices", WIDTH, 0.5, 0.0))
 
 
 def clusters(classes, count, telling_view=0, blur=1.0, seed=0):

@@ -4,8 +4,9 @@ import io
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import av
 import numpy as np
@@ -17,6 +18,7 @@ from fewsound.errors import AudioError
 from fewsound.files import PathLike
 
 _BLOCK_SAMPLES = 1 << 18
+_PACKETS_JOINED = 32
 _OPTIONS = {
     # Playlists and their kin name other files and URLs. Neither those formats nor any protocol is allowed.
     "format_whitelist": (
@@ -43,9 +45,9 @@ class AudioStream:
             try:
                 file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
                 stack.enter_context(file)
-                self._check_size(file)
+                form = "wav" if self._read_header(file).startswith(b"WAVE", 8) else None  # saves probing
                 self._container = stack.enter_context(
-                    av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
+                    av.open(file, "r", form, container_options=_OPTIONS, metadata_errors="ignore")
                 )
             except (av.FFmpegError, OSError, ValueError) as error:
                 from_system = isinstance(error, OSError) and not isinstance(error, av.FFmpegError)
@@ -91,23 +93,34 @@ class AudioStream:
         if self.damaged:
             log.warning("%s: the file is truncated or damaged; using the %.2f s it holds", self.name, seconds)
 
-    def _check_size(self, file: BinaryIO) -> None:
+    def _read_header(self, file: BinaryIO) -> bytes:
+        """The first bytes, checked against the file's size."""
         if not file.seekable():
-            return
-        header = file.read(8)
+            return b""
+        header = file.read(12)
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
         if not size:
             raise AudioError(f"{self.name}: the file is empty")
         # FFmpeg hides a short WAV by trusting the file's size. Writers to a pipe leave the claim near 2 or 4 GB.
-        claimed = int.from_bytes(header[4:], "little")
+        claimed = int.from_bytes(header[4:8], "little")
         self.damaged = header.startswith(b"RIFF") and size < claimed < 0x7FFF0000
+        return header
+
+    def _packets(self) -> "Iterator[av.Packet[Any]]":
+        """A WAV's packets are tiny, and plain PCM decodes just as well when they are joined."""
+        packets = self._container.demux(self._track)
+        if self._container.format.name != "wav" or not self._track.codec_context.name.startswith("pcm_"):
+            yield from packets
+            return
+        while joined := b"".join(islice(packets, _PACKETS_JOINED)):
+            yield av.Packet(joined)
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         try:
-            for packet in self._container.demux(self._track):
+            for packet in self._packets():
                 try:
-                    yield from packet.decode()
+                    yield from self._track.decode(packet)
                 except av.FFmpegError:
                     self.damaged = True
         except av.FFmpegError:

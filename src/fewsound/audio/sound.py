@@ -12,7 +12,7 @@ from fewsound.errors import AudioError
 
 MIN_RATE_HZ = 100
 MAX_RATE_HZ = 1_000_000
-_SILENT_SPAN = 3 / 32768  # no more than the dither on a 16-bit recording of nothing
+SILENT_SPAN = 3 / 32768  # no more than the dither on a 16-bit recording of nothing
 _CANCELLED_POWER = 0.01
 
 
@@ -28,7 +28,7 @@ class Sound:
 
     @property
     def is_silent(self) -> bool:
-        return not len(self.samples) or float(np.ptp(self.samples)) <= _SILENT_SPAN
+        return not len(self.samples) or float(np.ptp(self.samples)) <= SILENT_SPAN
 
     def at_rate(self, rate: int) -> "Sound":
         if rate == self.rate:

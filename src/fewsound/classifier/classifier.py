@@ -1,7 +1,7 @@
 """The public object."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from fewsound.classifier.vectors import Vectors
 from fewsound.data import Data, clean_label, in_split
 from fewsound.data.sources import read_with_background
 from fewsound.detection import Event, Stream, events_in
-from fewsound.encoders.embedding import Embedder, for_each_sound
+from fewsound.encoders.embedding import Embedder, all_or_raise, for_each_sound
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
@@ -130,12 +130,7 @@ class Classifier:
 
         With `cache=False`, no vector is read from or left on the disk.
         """
-        predictions = []
-        for _, result in self.predict_each(clips, cache=cache):
-            if isinstance(result, AudioError):
-                raise result
-            predictions.append(result)
-        return predictions
+        return all_or_raise(self.predict_each(clips, cache=cache))
 
     def predict_each(
         self, clips: Clips, *, cache: bool = True
@@ -150,12 +145,14 @@ class Classifier:
 
         return for_each_sound(answer, as_clips(clips), encoder, cache)
 
-    def detect(self, clip: Clip, *, min_confidence: float = 0.5) -> Iterator[Event]:
+    def detect(
+        self, clip: Clip, *, min_confidence: float = 0.5, on_progress: Callable[[float], None] | None = None
+    ) -> Iterator[Event]:
         """Yield the events in a recording of any length, by start time, in constant memory.
 
-        Lower `min_confidence` to see the near misses too.
+        Lower `min_confidence` to see the near misses too. `on_progress` is told the seconds searched so far.
         """
-        return events_in(detector_of(self.state), clip, min_confidence)
+        return events_in(detector_of(self.state), clip, min_confidence, on_progress)
 
     def stream(self, rate: int, *, min_confidence: float = 0.5) -> Stream:
         """A detector to `feed` live samples to. It keeps the classes as they are now."""

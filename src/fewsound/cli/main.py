@@ -12,6 +12,7 @@ from pathlib import Path
 
 from fewsound.cli.output import say
 from fewsound.errors import FewsoundError
+from fewsound.parallel import thread_count
 
 _EXAMPLES = """examples:
   fewsound demo
@@ -58,6 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.addHandler(messages)
     try:
+        # NumPy's own threads would spin against the ones that embed clips.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(thread_count()))
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
         status = arguments.run(arguments) or 0
         sys.stdout.flush()
         return status

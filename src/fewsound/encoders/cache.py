@@ -40,7 +40,7 @@ class VectorCache:
     file cannot be used, nothing is cached; if it is corrupt, the next run starts a new one.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, enabled: bool = True) -> None:
         setting = os.environ.get("FEWSOUND_CACHE_MB") or str(DEFAULT_LIMIT_MB)
         if not setting.isdecimal():
             raise FewsoundError(f"FEWSOUND_CACHE_MB must be a whole number, not {setting!r}")
@@ -50,7 +50,7 @@ class VectorCache:
         self._waiting: dict[bytes, bytes] = {}
         self._waiting_bytes = 0
         self._database: sqlite3.Connection | None = None
-        if self._limit_bytes:
+        if enabled and self._limit_bytes:
             with self._guarded():
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 self._database = sqlite3.connect(self._path, timeout=5, check_same_thread=False)

@@ -41,7 +41,9 @@ def read_config(source: str) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
-        raise EncoderError(f"{source}: not an encoder; it has no encoder.json or readable config.json") from error
+        raise EncoderError(
+            f"{source}: not an encoder; it has no encoder.json or readable config.json"
+        ) from error
 
 
 def file_hash(path: Path) -> str:
@@ -60,7 +62,9 @@ def read_whisper_weights(source: str) -> Weights:
     try:
         with safe_open(path, "np") as file:
             names = [name for name in file.keys() if name.startswith(("model.encoder.", "encoder."))]  # noqa: SIM118
-            weights = {name.partition("encoder.")[2]: file.get_tensor(name).astype(np.float32) for name in names}
+            weights = {
+                name.partition("encoder.")[2]: file.get_tensor(name).astype(np.float32) for name in names
+            }
     except (OSError, SafetensorError, TypeError) as error:
         raise EncoderError(f"{path}: cannot be read ({error}); delete it and download it again") from error
     if "conv1.weight" not in weights:

@@ -1,7 +1,8 @@
 """Clips to vectors, on all cores and through the cache."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain, islice
 from operator import length_hint
 from typing import TypeVar
 
@@ -14,18 +15,21 @@ from fewsound.encoders.generated import plain_noises
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import AudioError, EncoderError
-from fewsound.parallel import map_ordered
+from fewsound.parallel import map_ordered, thread_count
 from fewsound.progress import progress
 
 T = TypeVar("T")
 R = TypeVar("R")
 Embedder = Callable[[Sound], Floats]
 
+_BATCH_CLIPS = 8
+_READ_AHEAD_SAMPLES = 1 << 19
+
 
 def embed(clips: Clip | Iterable[Clip], encoder: EncoderLike = "default") -> Floats:
     """float32 [clips, dimensions]. A clip is a path or `(samples, rate)`; a folder stands for its audio."""
     loaded = load_encoder(encoder)
-    vectors = list(with_embedder(lambda clip, embedder: embedder(read(clip)), as_clips(clips), loaded))
+    vectors = all_or_raise(embed_each(as_clips(clips), loaded))
     if not vectors:
         return np.empty((0, len(loaded.vector(np.zeros(loaded.sample_rate, np.float32)))), np.float32)
     return np.stack(vectors)
@@ -36,39 +40,73 @@ def noise_vectors(encoder: Encoder) -> Floats:
     return embed([Sound(noise, encoder.sample_rate) for noise in plain_noises(encoder.sample_rate)], encoder)
 
 
+def all_or_raise(results: Iterable[tuple[Clip, R | AudioError]]) -> list[R]:
+    found = []
+    for _, result in results:
+        if isinstance(result, AudioError):
+            raise result
+        found.append(result)
+    return found
+
+
 def embed_each(clips: Iterable[Clip], encoder: Encoder) -> Iterator[tuple[Clip, Floats | AudioError]]:
     """Yield each clip with its vector, or with the reason that it has none."""
     return for_each_sound(lambda sound, embedder: embedder(sound), clips, encoder)
 
 
 def for_each_sound(
-    work: Callable[[Sound, Embedder], R], clips: Iterable[Clip], encoder: Encoder
+    work: Callable[[Sound, Embedder], R], clips: Iterable[Clip], encoder: Encoder, cache: bool = True
 ) -> Iterator[tuple[Clip, R | AudioError]]:
-    def attempt(clip: Clip, embedder: Embedder) -> tuple[Clip, R | AudioError]:
-        try:
-            return clip, work(read(clip), embedder)
-        except AudioError as error:
-            return clip, error
+    """Read each clip and run `work` on it. Many clips go a few at a time, which keeps the CPU's caches warm."""
 
-    return with_embedder(attempt, clips, encoder)
+    def run(batch: list[Clip], embedder: Embedder) -> list[tuple[Clip, R | AudioError]]:
+        results = (
+            sound if isinstance(sound, AudioError) else work(sound, embedder) for sound in _read_ahead(batch)
+        )
+        return list(zip(batch, results, strict=True))
+
+    total, remaining = length_hint(clips), iter(clips)
+    size = min(_BATCH_CLIPS, 1 + total // (_BATCH_CLIPS * thread_count()))
+    batches = iter(lambda: list(islice(remaining, size)), [])
+    with VectorCache(cache) as stored:
+        results = map_ordered(partial(run, embedder=_embedder(encoder, stored)), batches)
+        yield from progress(chain.from_iterable(results), total or None, "embedding")
 
 
 def with_embedder(work: Callable[[T, Embedder], R], items: Iterable[T], encoder: Encoder) -> Iterator[R]:
-    """Run `work` on each item, in parallel and in order, handing it the function that embeds one sound.
-
-    Each sound is its own call: int8 scales are taken from the input, so a batch would couple its clips.
-    """
-    with VectorCache() as cache:
-
-        def embedder(sound: Sound) -> Floats:
-            key = content_key(encoder.identity, sound)
-            if (vector := cache.get(key)) is None:
-                samples = sound.at_rate(encoder.sample_rate).samples
-                vector = encoder.vector(samples if len(samples) else np.zeros(1, np.float32))
-                if not np.isfinite(vector).all():
-                    raise EncoderError(f"{sound.name}: the encoder {encoder.source} gave NaN or infinite values")
-                cache.put(key, vector)
-            return vector
-
+    """Run `work` on each item, in parallel and in order, handing it the function that embeds one sound."""
+    with VectorCache() as stored:
+        embedder = _embedder(encoder, stored)
         results = map_ordered(lambda item: work(item, embedder), items)
         yield from progress(results, length_hint(items) or None, "embedding")
+
+
+def _embedder(encoder: Encoder, stored: VectorCache) -> Embedder:
+    """Each sound is its own call: int8 scales are taken from the input, so a batch would couple its clips."""
+
+    def embedder(sound: Sound) -> Floats:
+        key = content_key(encoder.identity, sound)
+        if (vector := stored.get(key)) is None:
+            samples = sound.at_rate(encoder.sample_rate).samples
+            vector = encoder.vector(samples if len(samples) else np.zeros(1, np.float32))
+            if not np.isfinite(vector).all():
+                raise EncoderError(f"{sound.name}: the encoder {encoder.source} gave NaN or infinite values")
+            stored.put(key, vector)
+        return vector
+
+    return embedder
+
+
+def _read_ahead(clips: list[Clip]) -> Iterator[Sound | AudioError]:
+    """Decode several clips in a row, unless they are long."""
+    ready: list[Sound | AudioError] = []
+    for clip in clips:
+        try:
+            ready.append(sound := read(clip))
+        except AudioError as error:
+            ready.append(error)
+            continue
+        if len(sound.samples) > _READ_AHEAD_SAMPLES:
+            yield from ready
+            ready = []
+    yield from ready

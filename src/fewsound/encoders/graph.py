@@ -43,7 +43,9 @@ class Graph:
     def node(self, op: str, inputs: Sequence[Any], outputs: int, **attributes: Any) -> list[str]:
         names = [self.name() for _ in range(outputs)]
         domain = "com.microsoft" if op in _RUNTIME_OPS else ""
-        self._nodes.append(helper.make_node(op, list(map(self.value, inputs)), names, domain=domain, **attributes))
+        self._nodes.append(
+            helper.make_node(op, list(map(self.value, inputs)), names, domain=domain, **attributes)
+        )
         return names
 
     def name(self) -> str:
@@ -58,7 +60,9 @@ class Graph:
             return value
         array = np.asarray(value)
         self._constants.append(
-            numpy_helper.from_array(array.astype(np.float32) if array.dtype.kind == "f" else array, self.name())
+            numpy_helper.from_array(
+                array.astype(np.float32) if array.dtype.kind == "f" else array, self.name()
+            )
         )
         return str(self._constants[-1].name)
 
@@ -86,7 +90,9 @@ class Graph:
     def proto(self, outputs: Mapping[str, tuple[str, int, Shape]]) -> onnx.GraphProto:
         """Finish the graph. `outputs` maps each public name to its value, type and shape."""
         renames = [helper.make_node("Identity", [value], [name]) for name, (value, _, _) in outputs.items()]
-        infos = [helper.make_tensor_value_info(name, kind, shape) for name, (_, kind, shape) in outputs.items()]
+        infos = [
+            helper.make_tensor_value_info(name, kind, shape) for name, (_, kind, shape) in outputs.items()
+        ]
         return helper.make_graph(self._nodes + renames, self.name(), self._inputs, infos, self._constants)
 
     def model(self, outputs: Mapping[str, tuple[str, int, Shape]]) -> onnx.ModelProto:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fewsound.backbones.names import HUB_IDS, is_ecapa, source_of
 from fewsound.encoders.checkpoint import Weights, file_hash, hub_file, read_config, read_whisper_weights
 from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
@@ -33,7 +34,9 @@ def load_encoder(encoder: EncoderLike = "default") -> Encoder:
     path = Path(encoder).expanduser()
     if not path.exists():
         if not isinstance(encoder, str) or path.is_absolute() or encoder.startswith((".", "~")):
-            raise EncoderError(f"{encoder}: there is no encoder here; if it has moved, say where with --encoder")
+            raise EncoderError(
+                f"{encoder}: there is no encoder here; if it has moved, say where with --encoder"
+            )
         return _load_model(encoder)
     # A folder that is trained again is another encoder.
     files = sorted(path.iterdir()) if path.is_dir() else [path]
@@ -62,7 +65,8 @@ def _load_path(path: Path, _changed_at: tuple[int, ...]) -> Encoder:
 
 @cache
 def _load_model(source: str) -> Encoder:
-    if "/" in source or Path(source).is_dir():
+    source = source_of(source, also=PRESETS)
+    if source not in HUB_IDS.values() and not is_ecapa(source):
         config = read_config(source)
         if config.get("model_type") == "whisper":
             return _load_whisper(source, config["encoder_layers"])

@@ -38,19 +38,24 @@ class Preset:
     sha256: str
     views: Mapping[str, ViewPlan]
     trimming: Trimming = field(default_factory=Trimming)
+    merge_after: int | None = None
 
     @property
     def recipe(self) -> Recipe:
         blocks = {block for view in self.views.values() for block in view.blocks}
-        return Recipe(tuple(sorted(blocks, key=repr)), self.trimming)
+        return Recipe(tuple(sorted(blocks, key=repr)), self.trimming, merge_after=self.merge_after)
 
     def weights(self, folder: str | None = None) -> Weights:
         source = folder or self.hub_id
         if file_hash(path := hub_file(source, "model.safetensors")) != self.sha256:
-            raise EncoderError(f"{path}: damaged, or not the weights of {self.hub_id}; delete it and try again")
+            raise EncoderError(
+                f"{path}: damaged, or not the weights of {self.hub_id}; delete it and try again"
+            )
         return read_whisper_weights(source)
 
-    def load(self, folder: str | None = None, reference: Path | None = None, int8: bool | None = None) -> WhisperEncoder:
+    def load(
+        self, folder: str | None = None, reference: Path | None = None, int8: bool | None = None
+    ) -> WhisperEncoder:
         """`folder` holds the weights in place of the Hub; `reference` replaces the shipped numbers."""
         path = reference or REFERENCE_FOLDER / f"{self.name}.npz"
         priors, fingerprint = read_priors(path)
@@ -76,11 +81,14 @@ PRESETS = {
             "openai/whisper-tiny",
             "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
             {
-                "words": ViewPlan(192, means=(1, 2, 3), orders=(3,)),
-                "sounds": ViewPlan(320, means=(1, 2, 3), deviations=(0, 1, 2)),
+                "words": ViewPlan(160, means=(2, 3, 4), orders=(4,)),
+                "sounds": ViewPlan(320, means=(1, 2, 3, 4), deviations=(0, 1, 2)),
                 "voices": ViewPlan(96, means=(0, 1), deviations=(0,)),
                 "timbres": ViewPlan(96, means=(2, 3), deviations=(0, 1)),
+                "calls": ViewPlan(96, means=(2, 3), deviations=(0, 1)),
             },
+            Trimming(margin_frames=0, always_quiet_db=35, min_frames=10),
+            merge_after=1,
         ),
         Preset(
             "default",
@@ -90,7 +98,8 @@ PRESETS = {
                 "words": ViewPlan(320, means=(2, 3, 4, 5, 6), orders=(4,)),
                 "sounds": ViewPlan(448, means=(1, 2, 3, 4, 6), deviations=(0, 1, 3)),
                 "voices": ViewPlan(128, means=(0, 1), deviations=(0,)),
-                "timbres": ViewPlan(160, means=(2, 3, 4), deviations=(0, 1)),
+                "timbres": ViewPlan(192, means=(2, 3, 4), deviations=(0, 1, 3)),
+                "calls": ViewPlan(160, means=(2, 3, 4), deviations=(0, 1)),
             },
         ),
         Preset(
@@ -98,10 +107,11 @@ PRESETS = {
             "openai/whisper-small",
             "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b",
             {
-                "words": ViewPlan(320, means=(5, 7, 9, 11), orders=(7,)),
-                "sounds": ViewPlan(448, means=(2, 4, 5, 7, 9), deviations=(0, 3)),
+                "words": ViewPlan(320, means=(6, 7, 8, 10, 12), orders=(9,)),
+                "sounds": ViewPlan(448, means=(2, 4, 5, 7, 9, 12), deviations=(0, 3)),
                 "voices": ViewPlan(128, means=(0, 2), deviations=(0,)),
-                "timbres": ViewPlan(160, means=(2, 4), deviations=(0, 3)),
+                "timbres": ViewPlan(192, means=(2, 4, 5), deviations=(0, 3)),
+                "calls": ViewPlan(160, means=(4, 5, 7), deviations=(0, 3)),
             },
         ),
     )

@@ -35,6 +35,7 @@ class Recipe:
     trimming: Trimming = field(default_factory=Trimming)
     piece_frames: int = 300
     silence: bool = True
+    merge_after: int | None = None
 
     @property
     def depth(self) -> int:

@@ -1,10 +1,11 @@
 """ONNX Runtime sessions, set up one way."""
 
 import os
+from typing import TypeAlias
 
 import onnxruntime
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 _CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 

@@ -83,7 +83,9 @@ class WhisperEncoder:
                 with atomic_write(folder / f"{self.identity}.{kind}") as file:
                     file.writelines([_checksum(model), model])
             with suppress(FileNotFoundError):  # another process is tidying too
-                for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_atime)[:-_GRAPH_FILES_KEPT]:
+                for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_atime)[
+                    :-_GRAPH_FILES_KEPT
+                ]:
                     old.unlink()
         except OSError as error:
             log.warning(

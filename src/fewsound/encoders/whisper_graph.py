@@ -26,10 +26,15 @@ def silence_context(weights: Weights, depth: int) -> Silence:
     frames = len(weights["embed_positions.weight"])
     edges = np.linspace(_SILENCE_STARTS_AT_FRAME, frames, _SILENCE_KEYS + 1)
     picks = ((edges[:-1] + edges[1:]) / 2).astype(np.int64)
-    outputs = {f"{name}_": (g.Gather(name, picks, axis=1), FLOAT, [1, "k", "w"]) for name in layers.keys + layers.values}
+    outputs = {
+        f"{name}_": (g.Gather(name, picks, axis=1), FLOAT, [1, "k", "w"])
+        for name in layers.keys + layers.values
+    }
     time = np.arange(RATE_HZ // 2) / RATE_HZ
     harmonics = np.arange(1, 20)[:, None]
-    hum = (np.sin(2 * np.pi * harmonics * (140 - 20 * time) * time) / harmonics).sum(0) * np.hanning(len(time))
+    hum = (np.sin(2 * np.pi * harmonics * (140 - 20 * time) * time) / harmonics).sum(0) * np.hanning(
+        len(time)
+    )
     waveform = np.zeros(frames * FRAME_SAMPLES, np.float32)
     waveform[2000 : 2000 + len(hum)] = PEAK * hum / np.abs(hum).max()
     found = open_session(g.model(outputs).SerializeToString()).run(None, {"waveform": waveform})
@@ -92,7 +97,9 @@ class WhisperGraphs:
     def _sums(self, g: Graph, frames: str, level: str, order: str) -> str:
         """[sums, windows, width]"""
         mel = log_mel(g, g.Reshape(frames, [-1]), self._weights)
-        states = run_layers(g, mel, self._weights, self._recipe.depth, self._silence).states
+        states = run_layers(
+            g, mel, self._weights, self._recipe.depth, self._silence, self._recipe.merge_after
+        ).states
         sums = [g.MatMul(level, states[layer]) for layer in self._layers["mean"]]
         sums += [g.MatMul(level, g.Mul(states[layer], states[layer])) for layer in self._layers["deviation"]]
         sums += [g.MatMul(order, states[layer]) for layer in self._layers["order"]]
@@ -122,7 +129,9 @@ def read_out(g: Graph, pooled: str, readout: Readout) -> str:
     if readout.mixer is None:
         return joined
     kinds = g.Softmax(_dense(g, joined, readout.mixer.kinds))
-    gains = g.node("Split", [g.Sqrt(g.MatMul(kinds, readout.mixer.shares))], len(views), axis=1, num_outputs=len(views))
+    gains = g.node(
+        "Split", [g.Sqrt(g.MatMul(kinds, readout.mixer.shares))], len(views), axis=1, num_outputs=len(views)
+    )
     return g.Concat(*map(g.Mul, views, gains), axis=1)
 
 

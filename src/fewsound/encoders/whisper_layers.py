@@ -64,35 +64,58 @@ def log_mel(g: Graph, waveform: str, weights: Weights) -> str:
     return g.Add(g.Mul(g.Log(g.Max(power, floor)), 0.25 / np.log(10)), 1.0)
 
 
-def run_layers(g: Graph, mel: str, weights: Weights, blocks: int, silence: Silence | None = None) -> Layers:
-    """Run the stem and the first `blocks` blocks."""
+def run_layers(
+    g: Graph,
+    mel: str,
+    weights: Weights,
+    depth: int,
+    silence: Silence | None = None,
+    merge_after: int | None = None,
+) -> Layers:
+    """Run the stem and `depth` blocks. Those after the first `merge_after` see pairs of frames as one."""
     stem = _convolution(g, _convolution(g, mel, weights, "conv1", 1), weights, "conv2", 2)
     frames = g.length(stem)
     layers = Layers([g.Unsqueeze(stem, [0])], [], [])
     x = g.Add(layers.states[0], g.cut(g.value(weights["embed_positions.weight"]), 0, frames))
-    masks = ["", "", _silence_bias(g, frames, silence)] if silence else []
-    for index in range(blocks):
+    masks, pair_of = _silence_masks(g, frames, silence, 1), None
+    for index in range(depth):
+        if index == merge_after:
+            x, pair_of = _merge_pairs(g, x, frames)
+            masks = _silence_masks(g, g.Shape(x, start=1, end=2), silence, 2)
         prefix = f"layers.{index}."
         block = {name.removeprefix(prefix): w for name, w in weights.items() if name.startswith(prefix)}
         queries, keys, values = _attention_inputs(g, x, block)
         layers.keys.append(keys)
         layers.values.append(values)
         if silence:
-            keys, values = g.Concat(keys, silence.keys[index], axis=1), g.Concat(values, silence.values[index], axis=1)
+            keys = g.Concat(keys, silence.keys[index], axis=1)
+            values = g.Concat(values, silence.values[index], axis=1)
         heads = len(block["fc2.bias"]) // _HEAD_WIDTH
         attended = g.MultiHeadAttention(queries, keys, values, *masks, num_heads=heads)
         x = g.Add(x, _linear(g, attended, block, "self_attn.out_proj"))
         inner = g.Gelu(_linear(g, _normalised(g, x, block, "final_layer_norm"), block, "fc1"))
         x = g.Add(x, _linear(g, inner, block, "fc2"))
-        layers.states.append(x)
+        layers.states.append(g.Gather(x, pair_of, axis=1) if pair_of else x)
     return layers
 
 
-def _silence_bias(g: Graph, frames: str, silence: Silence) -> str:
-    """Adding log(n) to a key's attention score counts it n times."""
-    repeats = np.full(silence.keys[0].shape[1], np.log(silence.frames_each))
+def _merge_pairs(g: Graph, x: str, frames: str) -> tuple[str, str]:
+    """The mean of each two frames, and for each frame the pair that it went into."""
+    count = g.Squeeze(frames)
+    firsts = g.Range(0, count, 2)
+    seconds = g.Min(g.Add(firsts, 1), g.Sub(count, 1))
+    return g.Mul(g.Add(g.Gather(x, firsts, axis=1), g.Gather(x, seconds, axis=1)), 0.5), g.Div(
+        g.Range(0, count, 1), 2
+    )
+
+
+def _silence_masks(g: Graph, frames: str, silence: Silence | None, merged: int) -> list[str]:
+    """Attention's optional inputs. Adding log(n) to a key's score counts it n times."""
+    if silence is None:
+        return []
+    repeats = np.full(silence.keys[0].shape[1], np.log(silence.frames_each / merged))
     row = g.Concat(g.ConstantOfShape(frames), repeats, axis=0)
-    return g.Expand(row, g.Concat([1, 1], frames, [1], axis=0))
+    return ["", "", g.Expand(row, g.Concat([1, 1], frames, [1], axis=0))]
 
 
 def _convolution(g: Graph, x: str, weights: Weights, name: str, stride: int) -> str:

@@ -29,7 +29,9 @@ def fit_whitening(
     """
     names, class_of = np.unique(labels, return_inverse=True)
     if len(names) < 2 or len(labels) <= len(names):
-        raise DataError(f"whitening needs 2 classes and a class of 2 clips, not {len(labels)} clips of {len(names)}")
+        raise DataError(
+            f"whitening needs 2 classes and a class of 2 clips, not {len(labels)} clips of {len(names)}"
+        )
     chosen = tuple(range(pooled.shape[1]) if blocks is None else blocks)
     features = pooled[:, chosen]
     mean, deviation = features.mean(axis=0), features.std(axis=0)
@@ -55,7 +57,9 @@ def apply_view(view: View, pooled: Floats) -> Floats:
     """The vectors that a fitted view gives `pooled` [clips, blocks, width]."""
     g = Graph()
     vectors = read_out(g, g.input("pooled", FLOAT, ["clips", "blocks", "width"]), Readout((view,)))
-    session = open_session(g.model({"vectors": (vectors, FLOAT, ["clips", "dimensions"])}).SerializeToString())
+    session = open_session(
+        g.model({"vectors": (vectors, FLOAT, ["clips", "dimensions"])}).SerializeToString()
+    )
     return np.asarray(session.run(None, {"pooled": pooled.astype(np.float32)})[0])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 from fewsound.arrays import Floats
-from fewsound.audio.sound import _SILENT_SPAN
+from fewsound.audio.sound import SILENT_SPAN
 from fewsound.encoders.graph import FLOAT, INT64, Graph
 from fewsound.heads.head import Head
 from fewsound.heads.linear import LinearRule
@@ -27,7 +27,7 @@ def head_graph(head: Head) -> onnx.GraphProto:
     closest = g.Squeeze(g.ArgMax(among_classes, axis=1))
 
     span = g.Sub(g.ReduceMax("waveform", keepdims=0), g.ReduceMin("waveform", keepdims=0))
-    is_heard = g.Greater(span, _SILENT_SPAN)
+    is_heard = g.Greater(span, SILENT_SPAN)
     scores = g.Reshape(g.Mul(g.Mul(among_classes, known), g.Cast(is_heard, to=FLOAT)), [-1])
     is_accepted = g.GreaterOrEqual(g.Gather(g.Reshape(margins, [-1]), closest), 0.0)
     return g.proto(

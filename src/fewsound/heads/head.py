@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewsound.arrays import Bools, Floats, Ints, softmax, unit
+from fewsound.arrays import Bools, Floats, Ints, dots, softmax, unit
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.errors import DataError
 from fewsound.heads.linear import LinearRule, fit_rule
 from fewsound.heads.rejection import Levels, estimate_levels
 
-_SHARPNESS = 12.0
-_KNOWN_SHARPNESS = 8.0
+# These were chosen by cross-validation over train and validation classes.
+_KNOWN_SHARPNESS = 6.0
+_KNOWN_BIAS = 1.5
 _NOISE_LEVEL = 0.7
 _RIVAL_WEIGHT = 1.0
 _MAX_RIVALS = 512
@@ -63,13 +64,13 @@ class Head:
     def score(self, vectors: Floats) -> Scores:
         """A row's probabilities add up to the chance that the clip is any of the classes."""
         adapted = self.rule.adapt(vectors)
-        return self._score(adapted, adapted @ self.rivals.T)
+        return self._score(adapted, dots(adapted, self.rivals))
 
     def _score(self, adapted: Floats, rival_cosines: Floats) -> Scores:
         nearest_rival = rival_cosines.max(axis=1, keepdims=True, initial=-1)
-        margins = adapted @ self.detectors.T - self.thresholds
-        margins -= self.rival_weight * np.maximum(nearest_rival - adapted @ self.centroids.T, 0)
-        is_noise = (adapted @ self.noises.T).max(axis=1, keepdims=True, initial=-1) > self.noise_cosine
+        margins = dots(adapted, self.detectors) - self.thresholds
+        margins -= self.rival_weight * np.maximum(nearest_rival - dots(adapted, self.centroids), 0)
+        is_noise = dots(adapted, self.noises).max(axis=1, keepdims=True, initial=-1) > self.noise_cosine
         margins = np.where(is_noise, np.minimum(margins, -1), margins)
         among_classes = softmax(self.sharpness * self.rule.closeness(adapted))
         evidence = self.known_sharpness * margins.max(axis=1, keepdims=True) + self.known_bias
@@ -102,11 +103,16 @@ def fit_head(
         rival_weight=_RIVAL_WEIGHT / levels.span,
         noises=noises[(noises @ unit(means).T).max(axis=1) < noise_cosine],
         noise_cosine=noise_cosine,
-        sharpness=_SHARPNESS / levels.span,
+        sharpness=_sharpness(levels.span, has_priors=bool(views)),
         known_sharpness=_KNOWN_SHARPNESS,
-        known_bias=2 * float(np.log(len(sizes))),
+        known_bias=_KNOWN_BIAS + float(np.log(len(sizes))),
     )
     return _with_background(head, rule.adapt(vectors[:0] if background is None else background), false_accept)
+
+
+def _sharpness(span: float, has_priors: bool) -> float:
+    """With a preset, tight classes deserve more confidence. Of another encoder, only the scale is known."""
+    return float(np.clip(56 * span, 10, 32)) if has_priors else 8 / span
 
 
 def _with_background(head: Head, background: Floats, false_accept: float | None) -> Head:

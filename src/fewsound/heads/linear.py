@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewsound.arrays import Floats, unit
+from fewsound.arrays import Floats, dots, unit
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.heads.views import learn_shares, reweight
 
-_RIDGE = 0.5
-_RIDGE_GAIN = 2.0
+_RIDGE = 0.25
+_RIDGE_GAIN = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class LinearRule:
 
     def closeness(self, adapted: Floats) -> Floats:
         """[..., clips, classes], on about the scale of a cosine."""
-        return np.asarray(adapted @ self.weights.swapaxes(-1, -2) + self.bias[..., None, :])
+        return np.asarray(dots(adapted, self.weights) + self.bias[..., None, :])
 
 
 def fit_rule(vectors: Floats, members: Floats, views: Sequence[ViewPrior]) -> LinearRule:

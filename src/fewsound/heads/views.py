@@ -11,7 +11,7 @@ from fewsound.arrays import Floats, softmax, unit
 
 _STEPS = np.array([0.3, 0.6, 0.9])
 _STEP_COST = 4.0  # in nats: the evidence needed to leave the prior entirely
-_SHARPNESS = 25.0
+_SHARPNESS = 18.0
 _EVIDENCE_WEIGHT = 0.7
 _MAX_PROBES = 512
 

@@ -15,11 +15,12 @@ from fewsound.reference.material import Item, pool_material, view_examples
 
 # How much each view counts for a clip of each kind, until the user's own clips say otherwise.
 _SHARES = {
-    "words": {"words": 0.92, "sounds": 0.06, "voices": 0.01, "timbres": 0.01},
-    "sounds": {"words": 0.06, "sounds": 0.76, "voices": 0.06, "timbres": 0.12},
-    "timbres": {"words": 0.03, "sounds": 0.50, "voices": 0.02, "timbres": 0.45},
+    "words": {"words": 0.96, "sounds": 0.01, "voices": 0.01, "timbres": 0.01, "calls": 0.01},
+    "sounds": {"words": 0.02, "sounds": 0.90, "voices": 0.02, "timbres": 0.02, "calls": 0.04},
+    "timbres": {"words": 0.01, "sounds": 0.30, "voices": 0.01, "timbres": 0.66, "calls": 0.02},
+    "calls": {"words": 0.01, "sounds": 0.60, "voices": 0.01, "timbres": 0.02, "calls": 0.36},
 }
-_SOFTNESS = {"words": 6.0, "sounds": 6.0, "voices": 2.0, "timbres": 6.0}
+_SOFTNESS = {"words": 6.0, "sounds": 6.0, "voices": 2.0, "timbres": 3.0, "calls": 6.0}
 _MIXER_SHARPNESS = 8.0
 _MIXER_RIDGE = 0.01
 _FOLDS = 3

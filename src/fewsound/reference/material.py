@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,21 +12,21 @@ from fewsound.arrays import Floats
 from fewsound.audio import Sound, read
 from fewsound.data import LabelledClip, in_split, read_labelled
 from fewsound.encoders.embedding import Embedder, with_embedder
-from fewsound.encoders.generated import instrument_notes
 from fewsound.encoders.presets import Preset
 from fewsound.encoders.recipe import RATE_HZ
 from fewsound.reference.distortions import recorded_elsewhere
+from fewsound.reference.made_up import animal_calls, instrument_notes
 from fewsound.tables import read_table
 
 _FREE_LICENCES = ("CC0", "CC-BY")
-_DISTORTED_COPIES = 2
-_INSTRUMENTS = 120
-_NOTES_EACH = 8
+_DISTORTED_COPIES = {"words": 2, "sounds": 2, "timbres": 0, "calls": 1}
+_GENERATED_CLASSES = 120
+_GENERATED_CLIPS_EACH = 8
 
 
 @dataclass(frozen=True)
 class Item:
-    """One pooled clip, [blocks, width]. `kind` is words, sounds or timbres; `label` and `group` name their set."""
+    """One pooled clip, [blocks, width]. `kind` is words, sounds, timbres or calls; `label` and `group` name their set."""
 
     pooled: Floats
     kind: str
@@ -49,23 +49,22 @@ def free_clips(folder: Path, split: str) -> list[LabelledClip]:
 def pool_material(
     preset: Preset, words: Sequence[Path], sounds: Sequence[Path], split: str = "train"
 ) -> list[Item]:
-    """Each clip as it is and distorted, and as many generated instrument notes."""
+    """Each clip as it is and distorted, and generated instrument notes and animal calls."""
     sources = [
         (kind, folder.name, clip)
         for kind, folders in (("words", words), ("sounds", sounds))
         for folder in folders
         for clip in free_clips(folder, split)
     ]
-    sources += [("timbres", "generated", clip) for clip in _generated_notes()]
+    for kind, make in (("timbres", instrument_notes), ("calls", animal_calls)):
+        sources += [(kind, "generated", clip) for clip in _generated(make)]
     blocks = len(preset.recipe.blocks)
 
     def pool(source: tuple[str, str, LabelledClip], embedder: Embedder) -> list[Item]:
         kind, origin, clip = source
         samples = read(clip.clip).at_rate(RATE_HZ).samples
         random = np.random.default_rng(zlib.crc32(samples.tobytes()))
-        copies = [
-            recorded_elsewhere(samples, random) for _ in range(1 if kind == "timbres" else _DISTORTED_COPIES)
-        ]
+        copies = [recorded_elsewhere(samples, random) for _ in range(_DISTORTED_COPIES[kind])]
         label, group = f"{origin}/{clip.label}", clip.group and f"{origin}/{clip.group}"
         return [
             Item(embedder(Sound(copy, RATE_HZ)).reshape(blocks, -1), kind, label, group, index > 0)
@@ -86,8 +85,8 @@ def view_examples(items: Sequence[Item], view: str) -> tuple[list[Item], list[st
     return chosen, [str(item.group) for item in chosen]
 
 
-def _generated_notes() -> Iterator[LabelledClip]:
+def _generated(make: Callable[[np.random.Generator, int, int], list[Floats]]) -> Iterator[LabelledClip]:
     random = np.random.default_rng(0)
-    for instrument in range(_INSTRUMENTS):
-        for note in instrument_notes(random, _NOTES_EACH, RATE_HZ):
-            yield LabelledClip(Sound(note, RATE_HZ), f"instrument {instrument}")
+    for number in range(_GENERATED_CLASSES):
+        for samples in make(random, _GENERATED_CLIPS_EACH, RATE_HZ):
+            yield LabelledClip(Sound(samples, RATE_HZ), f"{make.__name__} {number}")

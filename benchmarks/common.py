@@ -1,0 +1,35 @@
+"""What the benchmarks share: where the audio is, and how their tables reach the docs."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("FEWSOUND_DATA") or ROOT.parent / "shared" / "data")
+FIGURES = ROOT / "docs" / "figures.md"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Markdown. Floats get three decimals."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(
+        "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in line) + " |"
+        for line in lines
+    )
+
+
+def publish(section: str, markdown: str) -> None:
+    """Print a section and, with `--publish`, put it between its two markers in docs/figures.md."""
+    print(f"\n{markdown}", flush=True)
+    if "--publish" in sys.argv:
+        start, end = f"<!-- {section} -->", f"<!-- /{section} -->"
+        page, found = re.subn(
+            f"(?s){start}.*?{end}",
+            lambda _: f"{start}\n{markdown.strip()}\n{end}",
+            FIGURES.read_text("utf-8"),
+        )
+        if not found:
+            raise SystemExit(f"{FIGURES} has no section {start}")
+        FIGURES.write_text(page, "utf-8")

@@ -1,0 +1,96 @@
+"""Timers, and the files that the speed benchmark runs on."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from common import DATA
+
+from fewsound.audio import Sound, read, to_wav
+from fewsound.data import in_split, read_labelled
+
+RATE = 16000
+FEWSOUND = Path(sys.executable).with_name("fewsound")
+# A child's peak memory starts at its parent's, so a small process in between does the measuring.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, done.returncode)
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+
+
+def seconds_for(work: Callable[[], object], repeats: int = 1) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
+
+
+def process(
+    *line: object, repeats: int = 1, stdin: Path | None = None, status: int = 0, **variables: str
+) -> Run:
+    """The median time and the peak memory of a whole process."""
+    runs = []
+    for _ in range(repeats):
+        with (stdin or Path(os.devnull)).open("rb") as file:
+            launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, line)]
+            done = subprocess.run(
+                launcher, stdin=file, capture_output=True, text=True, env=os.environ | variables
+            )
+        *measured, code = done.stdout.split()
+        if int(code) != status:
+            raise SystemExit(f"{line} gave {code}:\n{done.stderr}")
+        runs.append([float(value) for value in measured])
+    return Run(statistics.median(run[0] for run in runs), max(run[1] for run in runs))
+
+
+def command(*arguments: object, **options: object) -> Run:
+    return process(FEWSOUND, *arguments, **options)
+
+
+@cache
+def words() -> dict[str, list[np.ndarray]]:
+    """The one-second clips of the word sets' test classes, in which no setting was chosen."""
+    found = {}
+    for name in ("speech_commands", "arabic_commands"):
+        for clip in in_split(read_labelled(DATA / name), "test"):
+            if len(samples := read(clip.clip).samples) == RATE:
+                found.setdefault(f"{name[0]}-{clip.label}", []).append(samples)
+    return found
+
+
+def write_pcm(path: Path, samples: np.ndarray) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(to_wav(Sound(np.rint(np.clip(samples, -0.99, 0.99) * 32768) / 32768, RATE)))
+    return path
+
+
+def write_words(folder: Path, sizes: Sequence[int]) -> list[Path]:
+    """A folder for each class. Past the clips that there are, shifted copies stand in."""
+    names, paths = [name for name, clips in words().items() if len(clips) >= 20], []
+    for index, size in enumerate(sizes):
+        clips = words()[names[index % len(names)]]
+        for number in range(size):
+            shift = 37 * (number // len(clips)) + 101 * (index // len(names))
+            paths.append(
+                write_pcm(
+                    folder / f"class{index}" / f"{number}.wav", np.roll(clips[number % len(clips)], shift)
+                )
+            )
+    return paths
