@@ -1,18 +1,16 @@
 """Long recordings mixed from real clips and real noise, with the time of every sound."""
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
+from common import DATA
 
 from fewsound.audio import read
 from fewsound.data import read_labelled
 
 RATE = 16000
-DATA = Path(os.environ.get("FEWSOUND_DATA") or Path(__file__).parents[2] / "shared" / "data")
 NOISES = ("rain", "wind", "washing_machine", "train")
 NOISE_RMS = 0.01
 SHOTS = 5
@@ -21,7 +19,7 @@ LONGEST_HIT_S, SLACK_S = 4.0, 0.2
 
 @dataclass(frozen=True)
 class Placed:
-    """`middle` is the energy midpoint, and `end` where 99% of the energy has passed. A distractor has no label."""
+    """`middle` is the energy midpoint, and by `end` 99% has passed. Distractors have no label."""
 
     label: str | None
     middle: float
@@ -115,7 +113,7 @@ def make_scene(name, targets, distractors, split, seed, each=8, longest_s=5.0):
 
 
 def hits(events, placed):
-    """Pairs of an event and the sound that it found. A sound is found once: a second event is a false alarm."""
+    """Pairs of an event and the sound that it found. A second event on a sound is a false alarm."""
     pairs, left = [], [sound for sound in placed if sound.label]
     for event in events:
         for sound in left:

@@ -46,13 +46,17 @@ _NO_LABEL = re.compile(
     r"(selection|view|channel|notes?|comments?|confidence|score|(begin|end) .*|.*\))$", re.I
 )
 _DCASE_VALUES = {"POS", "NEG", "UNK"}
-_TIME = r"\s*\"?-?\d[\d.,:]*\"?"
-_AUDACITY_LINE = re.compile(rf"({_TIME}) *\t({_TIME}) *(?:\t(.*))?$|({_TIME})[ ;]+({_TIME})(?:[ ;]+(.*))?$")
+_TIME, _POINTED = r'\s*"?-?\d[\d.,:]*"?', r'\s*"?-?\d[\d.:]*"?'
+# As Audacity saves it; as spreadsheets do; and with spaces, where "1 2 3" is more likely a transcript.
+_AUDACITY_FORMS = [
+    re.compile(rf"({time}) *{gap}({time}) *(?:{gap}(.*))?$")
+    for time, gap in ((_TIME, "\t"), (_TIME, ";"), (_POINTED, ","), (r"\s*-?\d+[.,]\d+", " +"))
+]
 
 
 @dataclass(frozen=True)
 class Mark:
-    """`label` is empty if the file gives none. An unsure mark (DCASE's UNK) is neither example nor background."""
+    """`label` may be empty. An unsure mark (DCASE's UNK) is neither example nor background."""
 
     start: float
     end: float
@@ -86,26 +90,25 @@ def read_marks(path: Path, label_column: str | None = None) -> list[Mark]:
 
 
 def _rows(path: Path, label_column: str | None) -> list[Row]:
-    lines = [
-        (at, line) for at, line in enumerate(read_text(path).splitlines(), 1) if line.strip(" \t;\ufeff\x1a")
-    ]
-    if (not lines and path.suffix.lower() == ".txt") or (
-        lines and _AUDACITY_LINE.match(lines[0][1].lstrip("\ufeff"))
-    ):
-        return list(_audacity_rows(path, lines))
+    numbered = enumerate(read_text(path).replace("\ufeff", "").splitlines(), 1)
+    lines = [(number, line) for number, line in numbered if line.strip(" \t,;\x1a")]
+    if not lines and path.suffix.lower() == ".txt":  # an empty label track
+        return []
+    for form in _AUDACITY_FORMS:
+        if lines and form.match(lines[0][1]):
+            return list(_audacity_rows(path, lines, form))
     columns = _COLUMNS | ({"label": [label_column]} if label_column else {})
     return read_table(path, columns, required=["start", "label"] if label_column else ["start"])
 
 
-def _audacity_rows(path: Path, lines: Sequence[tuple[int, str]]) -> Iterator[Row]:
+def _audacity_rows(path: Path, lines: Sequence[tuple[int, str]], form: re.Pattern[str]) -> Iterator[Row]:
     for number, line in lines:
-        if line.lstrip('"').startswith("\\"):  # the frequency range of the label above
+        if line.lstrip('" ').startswith("\\"):  # the frequency range of the label above
             continue
-        if not (found := _AUDACITY_LINE.match(line.lstrip("\ufeff"))):
-            raise Row(path, number, {}).error("expected a start, an end and a label, separated by tabs")
-        cells = found.groups("")[:3] if found[1] else found.groups("")[3:]
-        start, end, label = (re.sub(r'^"(.*)"$', r"\1", cell.strip()).strip() for cell in cells)
-        yield Row(path, number, {"start": start, "end": end, "label": label})
+        if not (found := form.match(line)):
+            raise Row(path, number, {}).error("expected a start, an end and a label, as on the first line")
+        cells = (re.sub(r'^"(.*)"$', r"\1", cell.strip(" \t,;\x1a")).strip() for cell in found.groups(""))
+        yield Row(path, number, dict(zip(("start", "end", "label"), cells, strict=True)))
 
 
 def _unlabelled(row: Row, times: Times) -> Mark:

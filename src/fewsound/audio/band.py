@@ -10,10 +10,12 @@ from fewsound.audio.sound import Sound
 
 AUDIBLE_HZ = 7600.0  # what survives resampling to 16 kHz
 _FRAME_S = 0.005
+_MIN_FRAME_SAMPLES = 64
 _MAX_FRAMES = 2000
 _MOST_OF_IT = 0.9
 _HIGH_SHARE = 0.9
 _FOREGROUND_SHARE = 0.02
+_RUMBLE_HZ, _PEAK, _STEADY_SHARE = 1500, 20, 0.05
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +23,8 @@ log = logging.getLogger(__name__)
 def high_reach_hz(sound: Sound) -> float:
     """How high a sound reaches if nearly all of it lies above `AUDIBLE_HZ`, and otherwise 0."""
     size = 1 << int(sound.rate * _FRAME_S).bit_length()
-    if sound.rate <= 16000 or len(sound.samples) < size:
+    size = min(size, len(sound.samples))  # a bat's call can be shorter than a frame
+    if sound.rate <= 16000 or size < _MIN_FRAME_SAMPLES:
         return 0.0
     frames = sound.samples[: len(sound.samples) // size * size].reshape(-1, size)
     if len(frames) > _MAX_FRAMES:
@@ -33,15 +36,20 @@ def high_reach_hz(sound: Sound) -> float:
     # Wind and traffic can outweigh a call, so also look at what rises above each frequency's steady level.
     foreground = np.maximum(power - 20 * np.median(power, axis=0), 0).sum(axis=0)
     stands_out = foreground[hz > AUDIBLE_HZ].sum() > _FOREGROUND_SHARE * whole[hz > AUDIBLE_HZ].sum()
-    return (_reach_hz(foreground, hz) if stands_out else 0.0) or _reach_hz(whole, hz, concentrated=True)
+    if stands_out and (reach_hz := _reach_hz(foreground, hz)):
+        return reach_hz
+    # An insect's song is as steady as the wind, so it has to be a clear peak over everything but rumble.
+    # Flat hiss at a very high rate is mostly high too, and what lies under it is heard well enough.
+    high, middle = whole[hz > AUDIBLE_HZ], whole[(hz > _RUMBLE_HZ) & (hz <= AUDIBLE_HZ)]
+    is_peak = (
+        high.max() > _PEAK * middle.sum() / max(len(middle), 1) and high.sum() > _STEADY_SHARE * whole.sum()
+    )
+    return _reach_hz(whole * (hz > _RUMBLE_HZ), hz) if is_peak else 0.0
 
 
-def _reach_hz(spectrum: Floats, hz: Floats, concentrated: bool = False) -> float:
-    is_high = hz > AUDIBLE_HZ
-    if spectrum[is_high].sum() <= _HIGH_SHARE * spectrum.sum():
+def _reach_hz(spectrum: Floats, hz: Floats) -> float:
+    if spectrum[hz > AUDIBLE_HZ].sum() <= _HIGH_SHARE * spectrum.sum():
         return 0.0
-    if concentrated and spectrum[is_high].max() < 10 * spectrum[~is_high].mean():
-        return 0.0  # flat hiss at a very high rate is mostly high, and still heard well enough
     return float(hz[np.searchsorted(np.cumsum(spectrum), 0.95 * spectrum.sum())])
 
 

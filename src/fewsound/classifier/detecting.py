@@ -8,7 +8,7 @@ from fewsound.audio.band import slowed
 from fewsound.classifier.examples import Example
 from fewsound.classifier.state import State
 from fewsound.detection import Detector
-from fewsound.detection.learning import learn_templates, new_detector, with_rivals_from
+from fewsound.detection.learning import learn_detector, with_rivals_from
 
 _DETECTORS: WeakKeyDictionary[State, Detector] = WeakKeyDictionary()
 
@@ -34,9 +34,14 @@ def _learn(state: State) -> Detector:
     def heard(example: Example) -> Sound:
         return slowed(example.sound(), slowdown, encoder.sample_rate).at_rate(encoder.sample_rate)
 
-    templates, parts = learn_templates(
-        encoder, state.head, state.example_vectors, state.class_of, lambda at: heard(state.examples[at])
+    detector = learn_detector(
+        encoder,
+        slowdown,
+        state.labels,
+        state.head,
+        state.example_vectors,
+        state.class_of,
+        lambda at: heard(state.examples[at]),
     )
-    detector = new_detector(encoder, slowdown, state.labels, templates, parts)
     # The newest first: a rejected event was added to put a mistake right.
     return with_rivals_from(detector, map(heard, reversed(state.background)))

@@ -31,7 +31,7 @@ def detect_in(
 def detect_few_shot(
     recordings: Sequence[Annotated], encoder: EncoderLike, min_confidence: float
 ) -> Iterator[Found]:
-    """The DCASE task: each recording is learnt from its own start, up to the fifth example, and nothing else."""
+    """The DCASE task: each recording is learnt from nothing but its start, up to the fifth example."""
     for recording in recordings:
         examples = dcase_examples(recording.marks)
         known_until = examples[-1].end
@@ -58,7 +58,7 @@ def scores_by_recording(recordings: Sequence[Annotated], found: Sequence[Found])
 def scores_by_class(
     recordings: Sequence[Annotated], found: Sequence[Found], labels: Sequence[str], min_iou: float
 ) -> dict[str, EventScore]:
-    """`labels` are the detector's classes. Letter case is ignored; marks without labels suit a single class."""
+    """`labels` are the detector's classes. Case is ignored; unlabelled marks suit a single class."""
     names = {label.casefold(): label for label in labels}
     marks = [mark for recording in recordings for mark in recording.marks]
     if len(names) > 1 and (bare := next((mark for mark in marks if not mark.label), None)):

@@ -43,7 +43,7 @@ def scan_on_cluster(
 
 @dataclass(frozen=True)
 class _Job:
-    """A detector without its encoder, which each worker loads for itself. It holds none of the examples' audio."""
+    """A detector without its encoder, which each worker loads. It holds none of the examples' audio."""
 
     source: str
     identity: str

@@ -49,8 +49,8 @@ def read_annotated(
         tables = [source]
     if not tables:
         raise DataError(
-            f"{source}: found no label file; expected a folder with a sub-folder for each class, a CSV manifest, "
-            "or a recording with --annotations FILE"
+            f"{source}: found no label file; expected a folder with a sub-folder for each class, "
+            "a CSV manifest, or a recording with --annotations FILE"
         )
     root = path if path.is_dir() else path.parent
     pairing = _Pairing(root, [path] if is_recording else None, len(tables) == 1)

@@ -20,7 +20,7 @@ Data = PathLike | Mapping[Any, Clip | Iterable[Clip]] | Sequence[LabelledClip]
 
 
 def read_labelled(data: Data, label_column: str | None = None) -> list[LabelledClip]:
-    """Read a folder for each class, an audiofolder, a CSV manifest, annotated recordings or `{label: clips}`."""
+    """Read class folders, an audiofolder, a CSV manifest, annotated recordings or `{label: clips}`."""
     if isinstance(data, Mapping):
         clips = [clip for label, examples in data.items() for clip in _one_class(label, examples)]
     elif isinstance(data, list | tuple) and all(isinstance(clip, LabelledClip) for clip in data):
@@ -71,8 +71,8 @@ def _from_annotated_folder(folder: Path, label_column: str | None) -> list[Label
         is_class = entry.is_dir() and not is_hidden(entry.name) and next(audio_under(entry), None)
         if is_class and entry.resolve() not in holders:
             raise DataError(
-                f"{entry}: is this a class? {recordings[0].path} has a label file and nothing here has; move the "
-                f"label files out of {folder}, or add --annotations {folder} to learn from them alone"
+                f"{entry}: is this a class? {recordings[0].path} has a label file and nothing here has; "
+                f"move the label files out of {folder}, or add --annotations {folder} to use only them"
             )
     return marked_clips(recordings)
 

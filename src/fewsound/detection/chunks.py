@@ -10,7 +10,7 @@ from fewsound.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """`samples` begin at frame `origin` of the recording. Windows that end in (`first`, `last`] are its own."""
+    """`samples` begin at the recording's frame `origin`. It owns the windows that end in (`first`, `last`]."""
 
     samples: Floats
     origin: int
@@ -19,7 +19,7 @@ class Chunk:
 
 
 class Chunker:
-    """Chunks own `step` frames each, with frames of context `behind` and `ahead`, whatever the blocks' sizes."""
+    """Chunks own `step` frames each, with context `behind` and `ahead`, whatever the blocks' sizes."""
 
     def __init__(self, hop: int, step: int, behind: int, ahead: int) -> None:
         self._hop, self._step, self._behind, self._ahead = hop, step, behind, ahead

@@ -5,15 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from fewsound.annotations import Event
-from fewsound.arrays import unit
 from fewsound.detection.detector import NEAR_MISS, Candidate, Detector
 from fewsound.detection.foreground import FRAMES_PER_S
 from fewsound.detection.shapes import LADDER
 from fewsound.errors import DataError
 
-_SHARPNESS = 12.0
-_SECOND_CLASS_COST = 0.2
-_NEW_PART = 0.0
+_SHARPNESS = 15.0
+_SECOND_CLASS_COST = 0.1
 _SCRAP = LADDER[-1] // 3
 
 
@@ -41,7 +39,7 @@ class Decider:
         if not 0 <= min_confidence <= 1:
             raise DataError(f"the least confidence is a number from 0 to 1, not {min_confidence}")
         self._detector, self._min_confidence, self._live = detector, min_confidence, live
-        self._centroids = unit(detector.templates.means)
+        self._centroids = detector.templates.centroids
         self._longest = max(max(lane.lengths) + lane.pause for lane in detector.lanes)
         self._waiting: list[Candidate] = []
         self._winners: list[Candidate] = []
@@ -72,23 +70,27 @@ class Decider:
         return [replace(event, end=min(event.end, seconds)) for event in self.decide(arrived, math.inf)]
 
     def _ripe_at(self, candidate: Candidate) -> int:
-        pause = self._detector.shapes[candidate.kind].pause
-        return candidate.stop + (pause + candidate.runs_on * pause // 2 if self._live else self._longest)
+        shape = self._detector.shapes[candidate.kind]
+        if not self._live:
+            return candidate.stop + self._longest
+        if candidate.runs_on and not shape.is_spoken:  # wait for the longest window that could hold it
+            return max(candidate.stop, candidate.start + max(shape.lengths)) + shape.pause * 3 // 2
+        return candidate.stop + shape.pause + candidate.runs_on * shape.pause // 2
 
     def _against_winners(self, candidate: Candidate) -> Candidate:
-        """Where a sound already has a class, another must be there in its own right, not merely be similar."""
+        """Where a sound already has a class, another must be there in its own right."""
         shape, cost = self._detector.shapes[candidate.kind], 0.0
         for winner in self._winners:
             overlap = candidate.overlap(winner)
             if winner.margin < 0 <= candidate.margin or overlap <= -shape.pause / 3:
                 continue
             if winner.kind == candidate.kind:
-                is_new = shape.is_steady or overlap < _NEW_PART * candidate.extent
+                is_new = shape.is_steady or overlap < 0
                 cost = cost if shape.joins and is_new and candidate.margin >= 0 else math.inf
             elif shape.is_steady == self._detector.shapes[winner.kind].is_steady:
                 alike = max(float(self._centroids[winner.kind] @ self._centroids[candidate.kind]), 0)
                 cost = max(
-                    cost, overlap / min(winner.extent, candidate.extent) * (_SECOND_CLASS_COST + alike)
+                    cost, overlap / min(winner.extent, candidate.extent) * (_SECOND_CLASS_COST + alike / 2)
                 )
         return replace(candidate, margin=candidate.margin - cost)
 
@@ -100,18 +102,24 @@ class Decider:
             return
         bout = _Bout(candidate, candidate)
         for other in [b for b in self._bouts if b.all.kind == candidate.kind]:
-            if candidate.overlap(other.all) > -shape.pause:
+            earlier = min(candidate, other.all, key=lambda c: c.stop)
+            if candidate.overlap(other.all) > -self._bridge(earlier):
                 self._bouts.remove(other)
                 bout.absorb(other)
         self._bouts.append(bout)
 
+    def _bridge(self, earlier: Candidate) -> int:
+        """The longest gap that a bout goes on across. A louder sound can hide a steady one for a while."""
+        shape = self._detector.shapes[earlier.kind]
+        return 2 * max(shape.lengths) if shape.is_steady and earlier.runs_on else shape.pause
+
     def _close_bouts(self, now: float) -> None:
         for bout in list(self._bouts):
             whole, shape = bout.all, self._detector.shapes[bout.all.kind]
-            is_over = self._live and not whole.runs_on and not shape.is_steady
-            if now < whole.stop + (shape.pause if is_over else self._longest + shape.pause):
+            bridge, is_over = self._bridge(whole), self._live and not whole.runs_on
+            if now < whole.stop + bridge + (0 if is_over else self._longest):
                 continue
-            if any(c.kind == whole.kind and c.overlap(whole) > -shape.pause for c in self._waiting):
+            if any(c.kind == whole.kind and c.overlap(whole) > -bridge for c in self._waiting):
                 continue
             self._bouts.remove(bout)
             self._winners.append(whole)

@@ -14,13 +14,13 @@ from fewsound.detection.templates import Templates
 from fewsound.detection.windows import Lane, Stretches, Windows, propose
 from fewsound.encoders.protocol import Encoder
 
-NEAR_MISS = -0.25
-_SECOND_LOOK = -0.2
+NEAR_MISS = -0.16
+_SECOND_LOOK = -0.12
+_SECOND_LOOK_AT_SPEECH = -0.24  # the words around a word change its frames more
 _FINALISTS = 2
 _MOSTLY_ALONE = 0.7
 _LONG_ENOUGH = 75
 _LIVE_SLACK = 3
-_RUNS_ON = 0.1
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,11 @@ class Detector:
         power = band_power(chunk.samples, self.encoder.sample_rate)
         found: list[Candidate] = []
         for lane in self.lanes:
+            first, last = _live_range(chunk, lane) if live else (chunk.first, chunk.last)
+            if first >= last:
+                continue
             foreground = lane.foreground(power)
-            first, last = chunk.first - chunk.origin, chunk.last - chunk.origin
-            if live:  # more audio can move a window's end, so look a little further back
-                first, last = first - lane.pause - _LIVE_SLACK, last - lane.pause
-            windows = propose(foreground, lane, first, last, chunk.origin)
+            windows = propose(foreground, lane, first - chunk.origin, last - chunk.origin, chunk.origin)
             stretches = Stretches(self.encoder, chunk.samples, foreground)
             for group, vectors in stretches.pooled(windows.spans):
                 found += self._judge(lane, stretches, windows[group], vectors, chunk.origin)
@@ -108,15 +108,15 @@ class Detector:
             margins = self._margins(lane, window, vector, background)[0]
             start, stop = (window.spans[0] + origin).tolist()
             for kind in np.flatnonzero(margins > NEAR_MISS).tolist():
-                yield Candidate(
-                    start, stop, kind, float(margins[kind]), bool(window.after[0] > _RUNS_ON), vector[0]
-                )
+                yield Candidate(start, stop, kind, float(margins[kind]), bool(window.runs_on[0]), vector[0])
 
     def _finalists(self, windows: Windows, margins: Floats) -> list[int]:
         """The promising windows, less those that mostly repeat better ones of the same class."""
         best, kinds, spans = margins.max(axis=1), margins.argmax(axis=1), windows.spans
         chosen: list[int] = []
-        for at in np.argsort(-best, kind="stable")[: (best > _SECOND_LOOK).sum()].tolist():
+        for at in np.argsort(-best, kind="stable").tolist():
+            if best[at] <= (_SECOND_LOOK_AT_SPEECH if self.shapes[kinds[at]].is_spoken else _SECOND_LOOK):
+                continue
             shared = np.minimum(spans[chosen, 1], spans[at, 1]) - np.maximum(spans[chosen, 0], spans[at, 0])
             repeats = (shared > 0.5 * np.ptp(spans[at])) & (kinds[chosen] == kinds[at])
             if repeats.sum() < _FINALISTS or self.shapes[kinds[at]].is_steady:
@@ -129,10 +129,15 @@ class Detector:
         extents = np.diff(windows.spans)
         shortest, longest = self._extent_limits
         fits = self.lanes[lane] & (extents >= shortest) & (extents <= longest)
-        return np.where(
-            fits, self.templates.margins(self.templates.likeness(vectors, background), windows), -np.inf
-        )
+        return np.where(fits, self.templates.margins(vectors, windows, background), -np.inf)
 
     @cached_property
     def _extent_limits(self) -> Floats:
         return np.array([[shape.shortest, 1.5 * max(shape.lengths)] for shape in self.shapes]).T
+
+
+def _live_range(chunk: Chunk, lane: Lane) -> tuple[int, int]:
+    """A lane with a long pause is in no hurry, so it looks less often."""
+    first, last = (frame // lane.period * lane.period - lane.pause for frame in (chunk.first, chunk.last))
+    # More audio can move a window's end, so look a little further back.
+    return first - _LIVE_SLACK * (first < last), last

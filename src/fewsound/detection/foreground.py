@@ -19,7 +19,7 @@ _WHITENING = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Foreground:
-    """[frames] each. `energy` is 0 where nothing stands out; `salience` is how far it does, in summed nats."""
+    """[frames] each. `energy` is 0 where nothing stands out; `salience` sums the bands' log ratios."""
 
     energy: Floats
     salience: Floats

@@ -6,27 +6,36 @@ from itertools import islice
 
 import numpy as np
 
-from fewsound.arrays import Floats, Ints
+from fewsound.arrays import Floats, Ints, unit
 from fewsound.audio import Sound
 from fewsound.detection.detector import Detector
+from fewsound.detection.foreground import to_frames
 from fewsound.detection.scanning import chunker_for
 from fewsound.detection.shapes import Sounding, shape_of, sounding_part
 from fewsound.detection.templates import Templates, noisy_copies
 from fewsound.encoders.embedding import Embedder, with_embedder
 from fewsound.encoders.protocol import Encoder
 from fewsound.heads.head import Head
+from fewsound.heads.views import split_views
 from fewsound.parallel import map_ordered
 
 _STUDIED_EACH = 24
 _CLEAN_SHARE = 1 / 3
+_SPOKEN_SHARE, _LONGEST_PHRASE = 0.4, to_frames(2)
 _BACKGROUND_CHUNKS = 60
 _MAX_RIVALS = 256
 
 
-def learn_templates(
-    encoder: Encoder, head: Head, vectors: Floats, class_of: Ints, sound_of: Callable[[int], Sound]
-) -> tuple[Templates, list[list[Sounding]]]:
-    """`sound_of` gives an example at the encoder's rate. Also returns each class's sounding parts."""
+def learn_detector(
+    encoder: Encoder,
+    slowdown: int,
+    labels: Sequence[str],
+    head: Head,
+    vectors: Floats,
+    class_of: Ints,
+    sound_of: Callable[[int], Sound],
+) -> Detector:
+    """`vectors` and `class_of` have a row for each example; `sound_of` gives one as the encoder hears it."""
 
     def study(example: int, embedder: Embedder) -> tuple[int, Sounding, Floats]:
         sound = sound_of(example)
@@ -46,22 +55,26 @@ def learn_templates(
         parts[kind].append(part)
         noisy[kind] += vector
     noisy /= np.array([[len(own)] for own in parts])
-    clean = np.stack([head.rule.adapt(vectors[own]).mean(axis=0) for own in members])
-    return Templates(head, _CLEAN_SHARE * clean + (1 - _CLEAN_SHARE) * noisy, head.rivals), parts
+    clean = [head.rule.adapt(vectors[own]) for own in members]
+    means = _CLEAN_SHARE * np.stack([own.mean(axis=0) for own in clean]) + (1 - _CLEAN_SHARE) * noisy
+    rivals = np.concatenate([head.noises, head.rivals])
+    is_spoken = [_is_spoken(vectors[rows], encoder, own) for rows, own in zip(members, parts, strict=True)]
+    templates = Templates(head, means, [own[-_STUDIED_EACH:] for own in clean], rivals, np.array(is_spoken))
+    shapes = list(map(shape_of, parts, is_spoken))
+    return Detector(encoder, slowdown, labels, shapes, templates)
 
 
-def new_detector(
-    encoder: Encoder,
-    slowdown: int,
-    labels: Sequence[str],
-    templates: Templates,
-    parts: Sequence[Sequence[Sounding]],
-) -> Detector:
-    return Detector(encoder, slowdown, labels, [shape_of(own) for own in parts], templates)
+def _is_spoken(vectors: Floats, encoder: Encoder, parts: Sequence[Sounding]) -> bool:
+    """A word or a phrase: it is one utterance whatever its pauses, and someone is waiting for its event."""
+    names = [view.name for view in encoder.views]
+    if "words" not in names:
+        return bool(np.median([part.extent for part in parts]) <= _LONGEST_PHRASE)
+    words = split_views(unit(vectors), [view.width for view in encoder.views])[names.index("words")]
+    return bool((words**2).sum(axis=1).mean() > _SPOKEN_SHARE)
 
 
 def with_rivals_from(detector: Detector, background: Iterable[Sound]) -> Detector:
-    """Search the background as a recording: whatever comes near a class there is known to be something else."""
+    """Search the background as a recording: whatever comes near a class there is something else."""
     chunks = (
         chunk
         for sound in background

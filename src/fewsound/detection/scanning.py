@@ -41,7 +41,7 @@ def chunker_for(lanes: Iterable[Lane], rate: int) -> Chunker:
 def map_chunks(
     work: Callable[[Chunk], R], clips: Iterable[Clip], lanes: Iterable[Lane], rate: int, slowdown: int
 ) -> Iterator[R | Scanned]:
-    """`work`'s result for each chunk of a recording, then its `Scanned`. Short recordings share the cores too."""
+    """`work`'s result for each chunk of a recording, then its `Scanned`. Short ones share the cores too."""
 
     def chunks() -> Iterator[Chunk | Scanned]:
         for clip in clips:
@@ -56,12 +56,19 @@ def map_chunks(
     return map_ordered(lambda item: item if isinstance(item, Scanned) else work(item), chunks())
 
 
-def events_in(detector: Detector, clip: Clip, min_confidence: float = 0.5) -> Iterator[Event]:
+def events_in(
+    detector: Detector,
+    clip: Clip,
+    min_confidence: float = 0.5,
+    on_progress: Callable[[float], None] | None = None,
+) -> Iterator[Event]:
     for found in _scan(detector, [clip], min_confidence):
         if isinstance(found, Event):
             yield found
-        elif found.error:
+        elif isinstance(found, Scanned) and found.error:
             raise found.error
+        elif on_progress:
+            on_progress(found.seconds if isinstance(found, Scanned) else found)
 
 
 def scan_each(detector: Detector, clips: Iterable[Clip], min_confidence: float = 0.5) -> Iterator[Scanned]:
@@ -70,14 +77,19 @@ def scan_each(detector: Detector, clips: Iterable[Clip], min_confidence: float =
     for found in _scan(detector, clips, min_confidence):
         if isinstance(found, Event):
             events.append(found)
-        else:
+        elif isinstance(found, Scanned):
             yield found if found.error else replace(found, events=tuple(events))
             events = []
 
 
-def _scan(detector: Detector, clips: Iterable[Clip], min_confidence: float) -> Iterator[Event | Scanned]:
-    def search(chunk: Chunk) -> tuple[list[Candidate], int]:
-        return detector.candidates(chunk), chunk.last
+def _scan(
+    detector: Detector, clips: Iterable[Clip], min_confidence: float
+) -> Iterator[Event | Scanned | float]:
+    """A number says how many seconds have been searched."""
+
+    def search(chunk: Chunk) -> tuple[list[Candidate], int, float]:
+        heard = min(chunk.last * detector.hop, chunk.origin * detector.hop + len(chunk.samples))
+        return detector.candidates(chunk), chunk.last, heard / detector.source_rate
 
     decider = Decider(detector, min_confidence, live=False)
     for found in map_chunks(search, clips, detector.lanes, detector.encoder.sample_rate, detector.slowdown):
@@ -86,4 +98,6 @@ def _scan(detector: Detector, clips: Iterable[Clip], min_confidence: float) -> I
             yield found
             decider = Decider(detector, min_confidence, live=False)
         else:
-            yield from decider.decide(*found)
+            candidates, now, seconds = found
+            yield from decider.decide(candidates, now)
+            yield seconds

@@ -38,12 +38,13 @@ class Sounding:
 
 @dataclass(frozen=True)
 class Shape:
-    """In frames. A gap of `pause` ends an occurrence. A steady sound, such as an engine, can last any time."""
+    """In frames. A gap of `pause` ends an occurrence. A steady sound, such as an engine, has no limit."""
 
     is_steady: bool
     pause: int
     shortest: int
     lengths: tuple[int, ...]
+    is_spoken: bool = False
 
     @property
     def joins(self) -> bool:
@@ -61,18 +62,19 @@ def sounding_part(samples: Floats, rate: int) -> Sounding:
     return Sounding(energy >= SOUNDING_SHARE * energy.max(), not stands_out or _is_level(total))
 
 
-def shape_of(parts: Sequence[Sounding]) -> Shape:
+def shape_of(parts: Sequence[Sounding], is_spoken: bool = False) -> Shape:
     extents = [part.extent for part in parts]
     short, usual, long = np.quantile(extents, [0.15, 0.5, 0.85])
-    is_series = np.mean([part.is_series for part in parts]) >= _SERIES_SHARE
-    pause = _SERIES_PAUSE if is_series else WORD_PAUSE if usual > WORD_PAUSE else _CHIRP_PAUSE
-    if usual > _MAX_PASSING or (usual >= _MIN_STEADY and np.mean([part.fills for part in parts]) > 0.5):
+    is_series = not is_spoken and np.mean([part.is_series for part in parts]) >= _SERIES_SHARE
+    pause = _SERIES_PAUSE if is_series else WORD_PAUSE if is_spoken or usual > WORD_PAUSE else _CHIRP_PAUSE
+    fills = not is_spoken and np.mean([part.fills for part in parts]) > 0.5
+    if usual > _MAX_PASSING or (usual >= _MIN_STEADY and fills):
         length = max(length for length in LADDER[:10] if length <= usual)
-        return Shape(True, pause, length // 3, (length,))
+        return Shape(True, WORD_PAUSE, length // 3, (length,))
     top = LADDER[-1] if is_series else min(LADDER[-1], 2.1 * max(long, LADDER[0]))
     lengths = tuple(length for length in LADDER if min(0.8 * short, top / 2) <= length <= top)
     least_sound = np.quantile([part.mask.sum() for part in parts], 0.15)
-    return Shape(False, pause, int(0.3 * min(least_sound, to_frames(1.5))), lengths)
+    return Shape(False, pause, int(0.3 * min(least_sound, to_frames(1.5))), lengths, is_spoken)
 
 
 def _is_level(total: Floats) -> bool:

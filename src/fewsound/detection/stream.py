@@ -50,7 +50,7 @@ class Stream:
         """Forget everything heard, including sounds that have not yet given their event."""
         detector = self._detector
         tick = _TICK * detector.slowdown
-        behind = max(lane.reach + lane.pause for lane in detector.lanes) + 2 * tick
+        behind = max(lane.reach + lane.pause + lane.period for lane in detector.lanes) + 2 * tick
         self._chunker = Chunker(detector.hop, tick, behind, 0)
         self._decider = Decider(detector, self._min_confidence, live=True)
         needs_resampling = self.rate != detector.source_rate
@@ -62,7 +62,7 @@ class Stream:
         self._fed = 0
 
     def feed(self, samples: ArrayLike) -> list[Event]:
-        """`samples` are [samples] or [samples, channels], float or integer. Returns the events now certain."""
+        """`samples` are [samples] or [samples, channels], float or integer. Returns the new events."""
         mono = _mono(samples)
         self._fed += len(mono)
         chunks = (chunk for block in self._resampled(mono) for chunk in self._chunker.feed(block))
@@ -71,7 +71,7 @@ class Stream:
     def flush(self) -> list[Event]:
         """End the audio: return the events still held back, and `reset`."""
         rest = [self._resampler.resample_chunk(self._unsampled, last=True)] if self._resampler else []
-        beyond = max(lane.pause for lane in self._detector.lanes)
+        beyond = max(lane.pause + lane.period for lane in self._detector.lanes)
         events = self._last_events(self._chunker.over(rest, beyond))
         self.reset()
         return events

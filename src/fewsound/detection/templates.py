@@ -1,11 +1,13 @@
 """What each class looks like as a window of a noisy recording, and how well a window matches it."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fewsound.arrays import Floats, unit
+from fewsound.arrays import Bools, Floats, dots, unit
 from fewsound.audio import Sound
 from fewsound.detection.foreground import frame_samples, widened
 from fewsound.detection.shapes import LADDER, Sounding
@@ -14,16 +16,13 @@ from fewsound.encoders.generated import noise
 from fewsound.heads.head import Head
 
 _COPIES_SNR_DB = (16, 8)
-_ACCEPT_AT = 0.42
-_OTHERS_WEIGHT = 0.3
-_LEAK_WEIGHT = 0.45
-_RIVAL_WEIGHT = 1.0
-_FAINT_WEIGHT = 0.1
-_CLEAR_SALIENCE = 15.0
-_NOISE_WEIGHT = 0.0
-_SPAN_POWER = 0.0
-_BG = 1.0
-_SNR_WEIGHT = 0.0
+_ACCEPT_AT = 0.54  # of the way from an unrelated sound to a typical one of the class
+_LEAST_TYPICAL, _MOST_SHARED = 0.5, 0.99
+_OTHERS_WEIGHT = 0.5
+_RIVAL_WEIGHT = 3.0
+_RIVAL_HANDICAP = 0.025  # a rival is often from the very recording, and the examples are not
+_LEAK_WEIGHT, _SPOKEN_LEAK_WEIGHT = 0.35, 0.15  # words run into each other
+_FAINT_WEIGHT, _CLEAR_SALIENCE = 0.06, 15.0
 
 
 def noisy_copies(sound: Sound, part: Sounding) -> list[Sound]:
@@ -40,39 +39,58 @@ def noisy_copies(sound: Sound, part: Sounding) -> list[Sound]:
 
 @dataclass(frozen=True, eq=False)
 class Templates:
-    """`means` [classes, dimensions] and `rivals`, which are known to be no class, are adapted vectors."""
+    """Adapted vectors: each class's mean and latest `examples`, and `rivals`, known to be no class."""
 
     head: Head
     means: Floats
+    examples: Sequence[Floats]
     rivals: Floats
+    is_spoken: Bools
 
-    def likeness(self, vectors: Floats, background: Floats | None = None) -> Floats:
-        """[windows, classes]: about 1 for a typical sound of the class, and 0 for an unrelated one.
+    @cached_property
+    def centroids(self) -> Floats:
+        return unit(self.means)
 
-        What a window shares with the recording's own `background` vector does not count.
+    def margins(self, vectors: Floats, windows: Windows, background: Floats | None = None) -> Floats:
+        """[windows, classes]. From 0 up, the window is an occurrence of the class.
+
+        Resembling the other classes too, cutting through a longer sound and being faint all count against it;
+        being nearer a rival rules it out. What it shares with the `background` beside it does not count.
         """
-        adapted, levels = self.head.rule.adapt(vectors), self.head.levels
-        lengths = np.linalg.norm(self.means, axis=1)
-        centroids = unit(self.means)
-        cosines = adapted @ centroids.T
-        rival = (adapted @ self.rivals.T).max(axis=1, keepdims=True, initial=-1)
-        penalty = _RIVAL_WEIGHT * np.maximum(rival - cosines, 0)
-        if background is not None and _BG:
-            behind = self.head.rule.adapt(background[None])[0]
-            shared, class_shared = np.maximum(adapted @ behind, 0)[:, None], np.maximum(centroids @ behind, 0)
-            left = np.sqrt(np.maximum(1 - shared**2, 0.1) * np.maximum(1 - class_shared**2, 0.1))
-            cosines = (cosines - shared * class_shared) / left
-        spans = levels.spans / lengths
-        spans = spans**_SPAN_POWER * 0.7 ** (1 - _SPAN_POWER)
-        return np.asarray((cosines - penalty - levels.other / lengths) / spans)
+        adapted = self.head.rule.adapt(vectors)
+        behind = None if background is None else self.head.rule.adapt(background[None])
+        cosines = _cosines_beyond(behind, adapted, self.centroids)
+        unrelated, typical = self._levels(behind)
+        likeness = (cosines - unrelated) / (1 - unrelated)
+        others = (likeness.sum(axis=1, keepdims=True) - likeness) / likeness.shape[1]
+        faintness = np.log(_CLEAR_SALIENCE / np.minimum(windows.salience, _CLEAR_SALIENCE))
+        cutting = np.where(self.is_spoken, _SPOKEN_LEAK_WEIGHT, _LEAK_WEIGHT) * windows.leak[:, None]
+        doubt = cutting + _FAINT_WEIGHT * faintness[:, None]
+        margins = likeness - _ACCEPT_AT * typical - _OTHERS_WEIGHT * others - doubt
+        rival = _cosines_beyond(behind, adapted, self.rivals).max(axis=1, keepdims=True, initial=-np.inf)
+        ahead = cosines - rival + _RIVAL_HANDICAP
+        for kind in np.flatnonzero(((_RIVAL_WEIGHT * ahead < margins) & (margins > 0)).any(axis=0)):
+            nearest = _cosines_beyond(behind, adapted, self.examples[kind]).max(axis=1)
+            ahead[:, kind] += np.maximum(nearest - cosines[:, kind], 0)
+        return np.asarray(np.minimum(margins, _RIVAL_WEIGHT * ahead))
 
-    def margins(self, likeness: Floats, windows: Windows) -> Floats:
-        """[windows, classes]. From 0 up, the window is an occurrence of the class."""
-        others = (likeness.sum(axis=1, keepdims=True) - likeness) / max(likeness.shape[1] - 1, 1)
-        faintness = np.maximum(np.log(_CLEAR_SALIENCE / np.minimum(windows.salience, _CLEAR_SALIENCE)), 0)
-        doubt = (
-            _LEAK_WEIGHT * windows.leak
-            + _FAINT_WEIGHT * faintness
-            + _SNR_WEIGHT * np.log(np.clip(windows.salience, 15, 150) / 50)
-        )
-        return np.asarray(likeness - _OTHERS_WEIGHT * others - doubt[:, None] - _ACCEPT_AT)
+    def _levels(self, behind: Floats | None) -> tuple[Floats, Floats]:
+        """For each class, an unrelated sound's cosine, and how far a typical one gets from there to 1."""
+        levels, lengths = self.head.levels, np.linalg.norm(self.means, axis=1)
+        shared = 0 if behind is None else _shared(self.centroids, behind)[:, 0] ** 2
+        unrelated = np.clip((levels.other / lengths - shared) / (1 - shared), 0, _MOST_SHARED)
+        typical = (levels.same / lengths - shared) / (1 - shared)
+        return unrelated, np.clip((typical - unrelated) / (1 - unrelated), _LEAST_TYPICAL, 1)
+
+
+def _cosines_beyond(behind: Floats | None, rows: Floats, others: Floats) -> Floats:
+    """Cosines of unit vectors once the direction `behind` them is taken out of both sides."""
+    cosines = dots(rows, others)
+    if behind is None:
+        return cosines
+    mine, theirs = _shared(rows, behind), _shared(others, behind).T
+    return np.asarray((cosines - mine * theirs) / np.sqrt((1 - mine**2) * (1 - theirs**2)))
+
+
+def _shared(rows: Floats, behind: Floats) -> Floats:
+    return np.clip(dots(rows, behind), 0, _MOST_SHARED)

@@ -1,5 +1,6 @@
 """Which windows of a recording are worth encoding, and their vectors."""
 
+from bisect import bisect, insort
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ _STEADY_SHARE = 0.15
 _MIN_SALIENCE = 2.5
 _STEPS_A_WINDOW = 6
 _MAX_LEAK = 0.6
+_RUNS_ON, _STEADY_RUNS_ON = 0.1, 0.6
 _GAP_PAUSES = 1.2
 _SAME_WINDOW, _NEAR_WINDOW, _CLEARLY_WORSE = 0.8, 0.55, 0.15
 _STRETCH = to_frames(5)
@@ -47,22 +49,23 @@ class Lane:
         """How far before a window's end the audio can matter to it."""
         return max(self.lengths) + max(self.floor_frames, self.pause) + MARGIN
 
+    @property
+    def period(self) -> int:
+        """How often a stream looks."""
+        return max(self.pause // 2, 1)
+
     def foreground(self, power: Floats) -> Foreground:
         return everything(power) if self.is_steady else above_floor(power, self.floor_frames)
 
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """`spans` [windows, 2] in frames, and the share of each one's sound that runs on `before` and `after` it."""
+    """`spans` are [windows, 2] frames. `leak` is the share of a window's sound that lies just outside it."""
 
     spans: Ints
-    before: Floats
-    after: Floats
+    leak: Floats
+    runs_on: Bools
     salience: Floats
-
-    @property
-    def leak(self) -> Floats:
-        return self.before + self.after
 
     def __getitem__(self, picks: Bools | Ints | slice) -> "Windows":
         return Windows(*(values[picks] for values in vars(self).values()))
@@ -98,16 +101,21 @@ def _shrunk(foreground: Foreground, lane: Lane, length: int, first: int, last: i
     keep = (salience > _MIN_SALIENCE) & (sounding.sum(axis=1) >= lane.shortest)
     if not lane.is_steady:
         keep &= _longest_gaps(sounding) <= max(_GAP_PAUSES * lane.pause, length // 4)
-    spans, salience = spans[keep], salience[keep]
+    keep &= (spans[:, 1] > first) & (spans[:, 1] <= last)
+    windows = Windows(spans[keep], *_surroundings(foreground.energy, spans[keep], lane), salience[keep])
+    return windows[windows.leak < _MAX_LEAK]
 
-    # Loudness, not energy: a word's faint consonants are a real part of it.
-    total = np.concatenate([[0], np.cumsum(np.sqrt(foreground.energy), dtype=np.float64)])
-    flank = 0 if lane.is_steady else lane.pause
-    marks = np.clip(spans[:, [0, 0, 1, 1]] + [-flank, 0, 0, flank], 0, frames)
-    parts = np.diff(total[marks], axis=1) + 1e-20
-    before, _, after = (parts / parts.sum(axis=1, keepdims=True)).T
-    keep = (before + after < _MAX_LEAK) & (spans[:, 1] > first) & (spans[:, 1] <= last)
-    return Windows(spans, before, after, salience)[keep]
+
+def _surroundings(energy: Floats, spans: Ints, lane: Lane) -> tuple[Floats, Bools]:
+    """Each span's leak, and whether its sound runs on after it."""
+    # Amplitude, not energy: a word's faint consonants are a real part of it.
+    total = np.concatenate([[0], np.cumsum(np.sqrt(energy), dtype=np.float64)])
+    edges = np.clip(spans[:, [0, 0, 1, 1]] + [-lane.pause, 0, 0, lane.pause], 0, len(energy))
+    parts = np.diff(total[edges], axis=1) + 1e-20
+    before, inside, after = (parts / parts.sum(axis=1, keepdims=True)).T
+    if lane.is_steady:  # it is meant to be cut anywhere
+        return np.zeros(len(spans)), after / lane.pause > _STEADY_RUNS_ON * inside / np.diff(spans)[:, 0]
+    return before + after, after > _RUNS_ON
 
 
 def _longest_gaps(sounding: Bools) -> Ints:
@@ -118,15 +126,17 @@ def _longest_gaps(sounding: Bools) -> Ints:
 
 def _thinned(windows: Windows) -> Windows:
     """Of windows that are much the same, keep the one that cuts through the least sound."""
-    starts, stops = windows.spans.T
-    shared = np.minimum.outer(stops, stops) - np.maximum.outer(starts, starts)
-    alike = shared / (np.maximum.outer(stops, stops) - np.minimum.outer(starts, starts))
-    worse_by = np.subtract.outer(windows.leak, windows.leak)
-    gives_way = (alike > _SAME_WINDOW) | ((alike > _NEAR_WINDOW) & (worse_by > _CLEARLY_WORSE))
-    keep = np.zeros(len(starts), bool)
-    for at in np.argsort(windows.leak, kind="stable"):
-        keep[at] = not (gives_way[at] & keep).any()
-    return windows[keep]
+    spans, leaks = windows.spans.tolist(), windows.leak.tolist()
+    kept: list[tuple[int, int, int]] = []
+    for at in np.argsort(windows.leak, kind="stable").tolist():
+        start, stop = spans[at]
+        for begin, end, other in kept[bisect(kept, (2 * start - stop,)) : bisect(kept, (stop,))]:
+            alike = (min(stop, end) - max(start, begin)) / (max(stop, end) - min(start, begin))
+            if alike > (_NEAR_WINDOW if leaks[at] - leaks[other] > _CLEARLY_WORSE else _SAME_WINDOW):
+                break
+        else:
+            insort(kept, (start, stop, at))
+    return windows[np.array([at for _, _, at in kept], np.intp)]
 
 
 class Stretches:
@@ -138,7 +148,7 @@ class Stretches:
         self._frames = np.pad(samples, (0, -len(samples) % hop)).reshape(-1, hop)
 
     def pooled(self, spans: Ints) -> Iterator[tuple[slice, Floats]]:
-        """Encode each group of overlapping `spans`, which are in order, once. Yields the group and its vectors."""
+        """Encode each group of overlapping `spans`, which are in order, once, and yield it with its vectors."""
         limit = max(_STRETCH, 3 * int(np.diff(spans).max(initial=0)))
         first, reach = 0, 0
         for at, (start, stop) in enumerate(spans.tolist()):

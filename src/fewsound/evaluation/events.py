@@ -47,8 +47,8 @@ def score_events(
 ) -> EventScore:
     """For one class in one recording. As many events as can be are paired, one to one, with marks.
 
-    A pair overlaps by more than `min_iou` of its union, or the event covers a mark that is a point. A leftover
-    event that pairs with an unsure mark is ignored.
+    A pair overlaps by more than `min_iou` of its union, or the event covers a mark that is a point.
+    A leftover event that pairs with an unsure mark is ignored.
     """
     sure, unsure = ([mark for mark in marks if mark.is_unsure == kind] for kind in (False, True))
     paired = _largest_matching(_partners(events, sure, min_iou))

@@ -1,0 +1,142 @@
+import pytest
+from scenes import PLAN, scene, timeline
+from sounds import write_classes, write_wav
+
+from fewsound import Classifier, Event, FewsoundError
+from fewsound.annotations import read_marks, to_audacity, to_csv, to_raven
+from fewsound.audio import read
+from fewsound.data import read_labelled
+
+RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
+EXPECTED = [(1.5, 2.25, "tawny owl"), (62.0, 63.5, "chouette hulée")]
+FORMS = {
+    "raven, two views": f"{RAVEN}\tAnnotation\n"
+    + "".join(
+        f"{number}\t{view}\t1\t{start}\t{end}\t0\t900\t{label}\n"
+        for number, (start, end, label) in enumerate(EXPECTED)
+        for view in ("Waveform 1", "Spectrogram 1")
+    ),
+    "raven, own column and decimal commas": f"{RAVEN}\tBird\tNotes\n"
+    "1\tS 1\t1\t1,5\t2,25\t0\t9\ttawny owl\tfaint\n"
+    "2\tS 1\t1\t62,000\t63,500\t0\t9\tchouette hulée\n",
+    "raven, several files": f"{RAVEN}\tCommon Name\tBegin Path\tFile Offset (s)\n"
+    "1\tS 1\t1\t1.5\t2.25\t0\t9\ttawny owl\ta.wav\t1.5\n"
+    "2\tS 1\t1\t662\t663.5\t0\t9\tchouette hulée\tb.wav\t62\n",
+    "audacity": "1.500000\t2.250000\ttawny owl\n\\\t100.0\t900.0\n62.000000\t63.500000\tchouette hulée\n",
+    "audacity, decimal commas": "1,500000\t2,250000\ttawny owl\n\n62,000000\t63,500000\tchouette hulée",
+    "audacity, saved by a spreadsheet": "1.5,2.25,tawny owl\n,,\n62,63.5,chouette hulée\n",
+    "dcase, a column for each class": "Audiofilename,Starttime,Endtime,tawny owl,chouette hulée\n"
+    "a.wav,1.5,2.25,POS,NEG\na.wav,62,63.5,NEG,POS\n",
+    "spreadsheet": "Survey;;;\n;;;\nFile;Start;End;Species\na.wav;1,5;2,25;tawny owl\n;;;\n"
+    "a.wav;1:02;0:01:03,5;chouette hulée\n",
+    "durations": "path,onset,duration,label\na.wav,1.5 s,0.75,tawny owl\na.wav,62,1.5,chouette hulée\n",
+}
+
+
+def marks_in(path, text, encoding="utf-8"):
+    path.write_text(text, encoding, newline="\r\n")
+    return [(mark.start, mark.end, mark.label) for mark in read_marks(path)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_marks(tmp_path, form, encoding):
+    assert marks_in(tmp_path / "a.txt", FORMS[form], encoding) == EXPECTED
+
+
+@pytest.mark.parametrize("write", [to_raven, to_audacity, to_csv])
+def test_what_is_written_reads_back(tmp_path, write):
+    expected = [*EXPECTED, (70.0, 71.0, "=1+1"), (72.0, 73.0, 'a, "b"')]
+    assert marks_in(tmp_path / "a.txt", write([Event(*each) for each in expected])) == expected
+    assert marks_in(tmp_path / "a.txt", write([])) == []
+
+
+def test_thousands_marks_follow_the_rest_of_the_file(tmp_path):
+    assert marks_in(tmp_path / "a.csv", "start;end\n999.5;1,234\n") == [(999.5, 1234, "")]
+    assert marks_in(tmp_path / "a.csv", "start;end\n1.233,5;1.234\n") == [(1233.5, 1234, "")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("start;end\n1,233;1,234\n", "line 2: '1,233' could have"),
+        ("start,end\n1,2\n3,soon\n", "line 3: 'soon' is not a time"),
+        ("start,end\n1,nan\n", "not a time"),
+        ("start,end\n5,2\n", "line 2: the mark ends"),
+        ("start,label\n5,a\n", "no column 'end'"),
+        ("1\t2\ta\nb\n", "line 2: expected a start"),
+        ("start,end,bird,site\n1,2,owl,east\n", "bird or site; use --label-column"),
+        ("start,end,Q\n1,2,POS\n3,4,maybe\n", "line 3: expected POS"),
+        ("start,end,label\n1,2,a\n3,4,\n", "line 3: this mark has no label"),
+        ("start,end,label\n1500,2000,a\n", "line 2: night.wav lasts 16.00 s"),
+        ("file,start,end,label\nday.wav,1,2,a\n", "line 2: the recording day.wav is not under"),
+        ("file,start_ms,end_ms,label\nnight.wav,1,2,a\n", "give times in seconds"),
+    ],
+)
+def test_a_fault_is_named(night, text, message):
+    night.with_suffix(".csv").write_text(text)
+    with pytest.raises(FewsoundError, match=message):
+        read_labelled(night.with_suffix(".csv"))
+
+
+@pytest.fixture
+def night(tmp_path):
+    return write_wav(tmp_path / "owls/night.wav", scene())
+
+
+def cuts(data):
+    return [(clip.label, read(clip.clip).seconds) for clip in read_labelled(data)]
+
+
+@pytest.mark.parametrize(
+    "name", ["night.txt", "NIGHT.Table.1.selections.txt", "night.wav.txt", "night_labels.txt"]
+)
+def test_a_label_file_is_found_from_either_side_or_its_folder(night, name):
+    write_wav(night.with_name("night2.wav"), scene([], 1))
+    night.with_name(name).write_text("1\t2\tBell\n4\t4.5\tbell\n7\t7\tbell\n")
+    for data in (night, night.with_name(name), night.parent):
+        assert cuts(data) == [("bell", 1), ("bell", 0.5), ("bell", 1)]
+    assert (read(read_labelled(night)[0].clip).samples == scene().samples[16000:32000]).all()
+
+
+def test_paths_from_another_computer_are_found_by_name(night):
+    (table := night.parent.parent / "all.csv").write_text(
+        "path,start,end,label\nD:\\field\\Night.WAV,1,3,bell\n"
+    )
+    assert cuts(table) == [("bell", 2)]
+
+
+def test_dcase_examples_are_the_pos_rows(night):
+    night.with_suffix(".csv").write_text(
+        "Audiofilename,Starttime,Endtime,Q\nnight.wav,4,5,POS\nnight.wav,7,9,UNK\n"
+    )
+    assert cuts(night.parent) == [("owls", 1)]
+
+
+def test_class_folders_ignore_transcripts_and_are_not_dropped_for_a_stray_label_file(tmp_path):
+    folder = write_classes(tmp_path / "clips", 1, ["bird", "knock"])
+    (folder / "bird/bird-0.txt").write_text("1 2 3 birds sing\n")
+    assert cuts(folder) == [("bird", 1), ("knock", 1)]
+    (folder / "bird/bird-0.txt").write_text("0.1\t0.5\tchirp\n")
+    with pytest.raises(FewsoundError, match="knock: is this a class"):
+        read_labelled(folder)
+
+
+def test_a_fully_annotated_recording_teaches_the_class_and_its_background(night, tmp_path, run):
+    (labels := tmp_path / "Label Track.txt").write_text("3.9\t5.1\tbird\n12.9\t14.1\tbird\n")
+    options = ["--annotations", labels, "--fully-annotated", "--encoder", "fast"]
+    assert run("fit", night, "-o", tmp_path / "m", *options)[0] == 0
+    classifier = Classifier.load(tmp_path / "m")
+    background = [example.seconds for example in classifier.examples if example.label is None]
+    assert background == pytest.approx([3.65, 7.3, 1.65])
+    later = scene([(name, 15 - at_s) for name, at_s in PLAN], 17)
+    assert timeline(classifier.detect(later)) == [("bird", 2), ("bird", 11)]
+
+
+def test_an_unreadable_recording_can_be_skipped(night):
+    night.with_name("bad.wav").write_text("no audio")
+    for name in ("bad.txt", "night.txt"):
+        night.with_name(name).write_text("4\t5\tbird\n")
+    with pytest.raises(FewsoundError, match=r"bad\.wav"):
+        Classifier.fit(night.parent, "fast")
+    assert len(Classifier.fit(night.parent, "fast", skip_bad=True).examples) == 1

@@ -1,0 +1,46 @@
+import pytest
+from scenes import PLAN, scene
+from sounds import write_wav
+
+from fewsound import FewsoundError, search
+from fewsound.audio import read
+from fewsound.demo import generate
+from fewsound.encoders.whisper import WhisperEncoder
+
+
+@pytest.fixture
+def archive(tmp_path):
+    write_wav(tmp_path / "archive/a.wav", scene(PLAN[:3], 9))
+    write_wav(tmp_path / "archive/deep/b.wav", scene([("alarm", 1), ("bird", 21)], 23).at_rate(22050))
+    return tmp_path / "archive"
+
+
+def found(name, archive, top):
+    matches = search(generate(name, 0), archive, top=top, encoder="fast")
+    return sorted((match.path.name, int(match.start + 0.1)) for match in matches)
+
+
+def test_any_later_search_encodes_only_what_has_changed(archive, monkeypatch):
+    assert found("bird", archive, 2) == [("a.wav", 4), ("b.wav", 21)]
+    with monkeypatch.context() as patch:
+        patch.delattr(WhisperEncoder, "window_vectors")
+        assert found("knock", archive, 1) == [("a.wav", 7)]
+    write_wav(archive / "a.wav", scene([("knock", 2)], 4))
+    assert found("knock", archive, 1) == [("a.wav", 2)]
+
+
+def test_the_command_writes_clips_and_names_a_bad_file(archive, tmp_path, run):
+    (archive / "bad.wav").write_text("no audio")
+    query = write_wav(tmp_path / "q.wav", generate("alarm", 0))
+    status, out, err = run(
+        "search", query, archive, "--top", 3, "--encoder", "fast", "--clips", tmp_path / "clips"
+    )
+    assert status == 1 and "bad.wav" in err and len(out.splitlines()) == 4
+    best, *others = sorted((tmp_path / "clips").iterdir())
+    assert best.name.startswith("1_b_") and len(others) == 2
+    assert read(best).rate == 22050 and 0.4 < read(best).seconds < 1.4
+
+
+def test_a_silent_query_is_refused(archive):
+    with pytest.raises(FewsoundError, match="silent"):
+        search(([0.0] * 999, 16000), archive, encoder="fast")

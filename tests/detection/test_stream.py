@@ -1,0 +1,105 @@
+import io
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scenes import PLAN, RATE, household, scene, timeline
+from sounds import encode
+
+from fewsound import FewsoundError
+from fewsound.detection.live import microphone, pipe
+
+SHORT = PLAN[:2]
+
+
+def streamed(sound, sizes):
+    stream, edges = household().stream(sound.rate), np.cumsum(np.resize(sizes, len(sound.samples)))
+    blocks = np.split(sound.samples, edges[edges < len(sound.samples)])
+    return [event for block in blocks for event in stream.feed(block)] + stream.flush()
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_events_are_the_same_whatever_the_block_size(rate):
+    sound = scene(SHORT, 6).at_rate(rate)
+    whole = streamed(sound, [10**7])
+    assert timeline(whole) == list(SHORT)
+    assert streamed(sound, [1, 0, 2, 511, 4099]) == streamed(sound, [160]) == whole
+
+
+def test_an_event_comes_once_and_soon_after_its_sound():
+    stream, delays, peak = household().stream(RATE), [], 0
+    for block in scene().samples.reshape(-1, 320):
+        delays += [stream.seconds - event.end for event in stream.feed(block)]
+        peak = max(peak, stream.scores["alarm"])
+    assert len(delays) == len(PLAN) and max(delays) < 0.5
+    assert peak > 0.5 and not any(stream.scores.values()) and stream.flush() == []
+
+
+def test_nothing_comes_after_a_reset_and_time_starts_again():
+    samples, stream = scene(SHORT, 6).samples, household().stream(RATE)
+    assert stream.feed(samples[: int(1.8 * RATE)]) == []
+    stream.reset()
+    assert timeline(stream.feed(samples[3 * RATE :]) + stream.flush()) == [("bird", 1)]
+
+
+def test_flush_gives_a_sound_at_the_very_end():
+    stream = household().stream(RATE)
+    assert stream.feed(scene([("bird", 1)], 2).samples) == []
+    (event,) = stream.flush()
+    assert event.label == "bird" and event.end <= 2 and stream.flush() == []
+
+
+def test_integer_and_stereo_blocks_work_and_bad_ones_are_refused():
+    pcm, stream = (scene(SHORT, 6).samples * 32767).astype(np.int16), household().stream(RATE)
+    for bad in (b"\0\0", np.zeros((2, 500)), ["a"], [np.nan]):
+        with pytest.raises(FewsoundError, match="stream"):
+            stream.feed(bad)
+    assert timeline(stream.feed(np.c_[pcm, pcm]) + stream.flush()) == list(SHORT)
+
+
+@pytest.mark.parametrize("codec", ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "raw"])
+def test_listen_reads_standard_input(codec, tmp_path, run, monkeypatch):
+    household().save(tmp_path / "m")
+    samples = scene(SHORT, 6).at_rate(22050).samples
+    if codec == "raw":
+        data, options = (samples * 32767).astype("<i2").tobytes(), ["--rate", 22050]
+    else:
+        data, options = encode(tmp_path / "a.wav", [samples, samples], 22050, codec).read_bytes(), []
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    status, out, _ = run("listen", tmp_path / "m", "-", "--format", "csv", *options)
+    rows = [line.split(",") for line in out.splitlines()[1:]]
+    assert status == 0 and [(row[2], round(float(row[0]))) for row in rows] == list(SHORT)
+
+
+@pytest.mark.parametrize("data", [b"", b"fLaC" + bytes(99), b"RIFF" + bytes(11)])
+def test_what_a_pipe_cannot_carry_is_refused(data):
+    with pytest.raises(FewsoundError, match="standard input"):
+        pipe(io.BytesIO(data), None)
+
+
+class FakeMicrophone(io.BytesIO):
+    def __init__(self, rate, **_):
+        super().__init__(scene(SHORT, 6).at_rate(rate).samples.tobytes())
+
+    def read(self, frames):
+        if not (data := super().read(4 * frames)):
+            raise KeyboardInterrupt
+        return np.frombuffer(data, np.float32)[:, None], False
+
+
+def test_listen_reads_a_microphone_until_interrupted(tmp_path, run, monkeypatch):
+    devices = {"USB": {"name": "USB mic", "default_samplerate": 48000.0}}
+    fake = SimpleNamespace(
+        __spec__=object(),
+        InputStream=FakeMicrophone,
+        PortAudioError=KeyError,
+        query_devices=lambda name, _: devices[name],
+    )
+    monkeypatch.setitem(sys.modules, "sounddevice", fake)
+    household().save(tmp_path / "m")
+    status, out, err = run("listen", tmp_path / "m", "--device", "USB")
+    assert status == 130 and "USB mic" in err
+    assert [line.split()[2] for line in out.splitlines()[1:]] == ["doorbell", "bird"]
+    with pytest.raises(FewsoundError, match="found no microphone"):
+        microphone("other", None)
