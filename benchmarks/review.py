@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from common import publish, table
-from soundscapes import RATE, SLACK_S, hits, labels_of, make_scene
+from soundscapes import RATE, hits, labels_of, make_scene
 
 from fewsound import Classifier
 from fewsound.audio import Sound
@@ -28,8 +28,13 @@ def f1(events, placed):
 
 
 def true_label(item, placed):
-    inside = [s.label for s in placed if s.label and item.start - SLACK_S <= s.middle <= item.end + SLACK_S]
-    return inside[0] if inside else None
+    """What a listener would say: the label of the sound that the event overlaps most, if any."""
+
+    def overlap_s(sound):
+        return min(item.end, sound.end) - max(item.start, 2 * sound.middle - sound.end)
+
+    heard = max(placed, key=overlap_s)
+    return heard.label if overlap_s(heard) > 0 else None
 
 
 def review_scene(scene, snr_db, encoder):

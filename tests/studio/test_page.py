@@ -47,6 +47,16 @@ def card(page, name):
     return page.get_by_role("article", name=name, exact=True)
 
 
+def drop_folder(page, zone, folder):
+    """Only the browser itself can make a drop that holds a folder."""
+    box, devtools = zone.bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        devtools.send(
+            "Input.dispatchDragEvent", {"type": kind, "x": box["x"] + 9, "y": box["y"] + 9, "data": data}
+        )
+
+
 def fits_a_phone(page):
     size = page.viewport_size
     page.set_viewport_size({"width": 340, "height": 700})
@@ -74,7 +84,7 @@ def test_teach_test_and_reload(page, tmp_path):
         assert 1 <= take.seconds < 2.5  # one ring, without the quiet around it
 
         card(page, "doorbell").evaluate(DROP, ["ring.wav", list(wav("doorbell"))])
-        page.locator("[webkitdirectory]").set_input_files(tmp_path / "clips")
+        drop_folder(page, page.locator("form"), tmp_path / "clips")
         expect(page.locator(".clip")).to_have_count(8)
         expect(page.get_by_text("Estimated accuracy")).to_be_visible()
         page.reload()
@@ -151,7 +161,10 @@ def test_review_by_keyboard_survives_a_reload_and_a_restart(page, model):
         expect(tally).to_contain_text("2 confirmed · 1 rejected")
 
 
-def test_errors_appear_where_they_happened_and_names_stay_text(page, model):
+def test_errors_appear_where_they_happened_and_names_stay_text(page, model, tmp_path):
+    for name in ("clips/loose.wav", "clips/bird/1.wav"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_bytes(wav("bird"))
     page.context.clear_permissions()
     with serving(model) as url:
         page.goto(url)
@@ -162,6 +175,8 @@ def test_errors_appear_where_they_happened_and_names_stay_text(page, model):
         page.get_by_label("Add another sound").fill("knock")
         page.keyboard.press("Enter")
         expect(page.locator("form").get_by_role("alert")).to_contain_text("already a class")
+        page.locator("[webkitdirectory]").set_input_files(tmp_path / "clips")
+        expect(page.locator("form").get_by_role("alert")).to_contain_text("loose.wav lies beside")
 
         card(page, "alarm").get_by_label("Class name").fill(MARKUP)
         page.keyboard.press("Enter")

@@ -10,6 +10,7 @@ from served import CLASSES, MARKUP, scene, wav
 from fewsound import Classifier
 from fewsound.audio import EncodedAudio, Sound, read, to_wav
 from fewsound.demo import generate
+from fewsound.studio.recording import with_surroundings
 
 
 def add(client, label, *files):
@@ -148,7 +149,7 @@ def test_verdicts_become_examples_and_shape_the_downloads(client, model):
     kept = Classifier.load(model).examples[15:]
     assert [example.label for example in kept] == ["knock", None]
     cut = sound.samples[round(knock["start"] * sound.rate) : round(knock["end"] * sound.rate)]
-    assert np.array_equal(kept[0].sound().samples, cut)
+    assert (cut + 0).tobytes() in kept[0].sound().samples.tobytes()  # + 0 turns -0 into 0
     assert rows(only_confirmed=True) == [(round(knock["start"], 3), "knock")]
     assert (round(alarm["start"], 3), "alarm") not in rows() and rows()[-1][1] == "doorbell"
     assert client.get(f"{url}/events?format=raven").text.startswith("Selection\t")
@@ -163,3 +164,13 @@ def test_a_verdict_on_no_audio_is_refused(client, model, start, end):
     url, _ = open_recording(client, scene([]))
     response = client.post(f"{url}/verdicts", json={"start": start, "end": end, "label": "knock"})
     assert response.status_code in (400, 422) and len(stored(model)) == 15
+
+
+def test_an_example_takes_the_quiet_around_it_and_never_the_next_sound():
+    samples = np.random.default_rng(0).normal(0, 0.01, 5000).astype(np.float32)
+    for start, stop in ((0, 500), (2000, 3000), (3200, 4000), (4000, 5000)):
+        samples[start:stop] *= 20
+    for start, end, first, last in ((2, 3, 1400, 3200), (0, 0.5, 0, 1000), (4, 5, 4000, 5000)):
+        assert np.array_equal(
+            with_surroundings(Sound(samples, 1000), start, end).samples, samples[first:last]
+        )

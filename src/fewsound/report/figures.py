@@ -49,7 +49,7 @@ def clip_map(result: CheckResult, linked_ids: Collection[str]) -> str:
         else:
             plain.append(circle)
     legend = "".join(
-        f'<span><i class="dot" style="--class:{number}"></i> {escape(label)}</span>'
+        f'<span class="one-line"><i class="dot" style="--class:{number}"></i> {escape(label)}</span>'
         for number, label in enumerate(result.labels[:_LEGEND_CLASSES])
     )
     return (

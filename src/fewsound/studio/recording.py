@@ -3,13 +3,19 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from fewsound.arrays import Floats
 from fewsound.audio import AudioStream, Sound
 from fewsound.errors import DataError, TooLargeError
 from fewsound.studio import limits
+
+_SURROUNDINGS_S = 0.6
+_FRAME_S = 0.02
+_QUIET_SHARE = 0.7  # of the excerpt's own power
 
 
 @contextmanager
@@ -44,6 +50,25 @@ def short_excerpt(recording: Sound, start: float, end: float) -> Sound:
     if sound.seconds > limits.EXCERPT_S:
         raise TooLargeError(f"the stretch is longer than the limit of {limits.EXCERPT_S:.0f} s")
     return sound
+
+
+def with_surroundings(recording: Sound, start: float, end: float) -> Sound:
+    """A short excerpt and the quiet on each side, up to the next sound.
+
+    Cut tight, a clip gives no sign of which part of it is the recording's noise, and teaches that too.
+    """
+    sound = short_excerpt(recording, start, end)
+    first, frame = round(start * recording.rate), max(1, round(_FRAME_S * recording.rate))
+    last, reach = first + len(sound.samples), min(len(sound.samples), round(_SURROUNDINGS_S * recording.rate))
+
+    def quiet_length(outwards: Floats) -> int:
+        frames = outwards[: min(len(outwards), reach) // frame * frame].reshape(-1, frame)
+        is_quiet = frames.var(axis=1) <= _QUIET_SHARE * sound.samples.var()
+        return frame * int(np.logical_and.accumulate(is_quiet).sum())
+
+    samples = recording.samples
+    before, after = quiet_length(samples[:first][::-1]), quiet_length(samples[last:])
+    return replace(sound, samples=samples[first - before : last + after])
 
 
 def _check_length(seconds: float, stream: AudioStream) -> None:

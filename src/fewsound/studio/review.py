@@ -13,10 +13,10 @@ from fewsound.audio import Sound
 from fewsound.classifier import Classifier
 from fewsound.detection import Event
 from fewsound.errors import FewsoundError
-from fewsound.studio.recording import short_excerpt
+from fewsound.studio.recording import short_excerpt, with_surroundings
 
 _ACCEPTED_FROM = 0.5
-_NEAR_MISSES_FROM = 0.2
+_NEAR_MISSES_FROM = 0.35
 _SAME_EVENT_OVERLAP = 0.5
 _ORIGINS = "reviewed"
 
@@ -52,9 +52,10 @@ class Search(threading.Thread):
 
     def run(self) -> None:
         try:
-            for event in self.classifier.detect(self._recording, min_confidence=_NEAR_MISSES_FROM):
+            for event in self.classifier.detect(
+                self._recording, min_confidence=_NEAR_MISSES_FROM, on_progress=self._advance
+            ):
                 self.events.append(event)
-                self._advance(event.start)
         except CancelledError:
             pass
         except FewsoundError as error:
@@ -108,7 +109,8 @@ class Review:
 
     def judge(self, classifier: Classifier, start: float, end: float, label: str | None) -> None:
         """Make a stretch an example of `label`, or background if None, in place of any earlier verdict."""
-        (example,) = classifier.add(label, short_excerpt(self.recording, start, end))
+        cut = short_excerpt if label is None else with_surroundings
+        (example,) = classifier.add(label, cut(self.recording, start, end))
         classifier.remove_examples(
             [str(old.clip) for old in self._verdicts(classifier) if old.covers(start, end)]
         )

@@ -1,6 +1,7 @@
 // Requests to the server. A failure becomes an Error whose message is meant for the user.
 
-export const UNREACHABLE = "The server does not answer. Start it again with “fewsound serve”; what you taught is saved.";
+export const UNREACHABLE =
+  "The server does not answer. Start it again with “fewsound serve”; what you taught is saved.";
 
 /** A path with its query. Null values are left out. */
 export function address(path, query = {}) {
@@ -21,7 +22,8 @@ export function post(path, body = {}) {
 
 /** Browsers hide an answer that comes in the middle of an upload, so the size is checked here too. */
 export function checkSize(file, limit) {
-  if (file.size > limit) throw new Error(`${file.name}: over the limit of ${(limit / 1e6).toLocaleString("en")} MB`);
+  if (file.size > limit)
+    throw new Error(`${file.name}: over the limit of ${(limit / 1e6).toLocaleString("en")} MB`);
 }
 
 async function request(path, options) {

@@ -37,7 +37,8 @@ export class ClassCard {
     const seconds = clips.reduce((sum, clip) => sum + clip.seconds, 0);
     const isRoom = this.label === null;
     this.node.style.setProperty("--class", classNumber(this.label));
-    this.parts.count.textContent = counted(clips.length, "clip") + (isRoom && seconds ? ` · ${clock(seconds, 0)}` : "");
+    this.parts.count.textContent =
+      counted(clips.length, "clip") + (isRoom && seconds ? ` · ${clock(seconds, 0)}` : "");
     this.parts.hint.hidden = !isRoom && clips.length > 0;
     this.strip.show(clips, suspects);
   }
@@ -46,7 +47,9 @@ export class ClassCard {
     const { error, status } = this.parts;
     await attempt(error, async () => {
       if (!files.length) throw new Error("There are no audio files in that folder.");
-      error.textContent = (await addClips(this.label, files, (text) => (status.textContent = text))).join("\n");
+      error.textContent = (await addClips(this.label, files, (text) => (status.textContent = text))).join(
+        "\n",
+      );
     });
     if (!this.#isRecording) status.textContent = "";
   }
@@ -76,14 +79,19 @@ export class ClassCard {
 
   async #rename() {
     const { error, name } = this.parts;
+    const place = classNumber(this.label);
     const body = { name: this.label, new_name: name.value };
-    await attempt(error, () => change("studio/classes/rename", body, `Renamed ${this.label} to ${name.value}.`));
+    await attempt(error, () =>
+      change("studio/classes/rename", body, `Renamed ${this.label} to ${name.value}.`),
+    );
     name.value = this.label; // a new name gets a new card
+    if (document.activeElement === document.body) document.querySelectorAll(".class .name")[place]?.focus();
   }
 
   async #remove() {
     if (this.#isRecording) stopTake();
-    const remove = () => change("studio/classes/remove", { name: this.label }, `Deleted the class ${this.label}.`);
+    const remove = () =>
+      change("studio/classes/remove", { name: this.label }, `Deleted the class ${this.label}.`);
     if (await attempt(this.parts.error, remove)) document.querySelector("#toast button").focus();
   }
 }

@@ -70,7 +70,12 @@ export class ClipStrip {
   #tile(clip) {
     const picture = element("img", { loading: "lazy", alt: "", src: urlOf(clip, "spectrogram.png") });
     const length = element("span", {}, `${clip.seconds.toFixed(1)} s`);
-    const properties = { className: "clip", title: clip.name, "aria-label": `Play ${clip.name}`, draggable: true };
+    const properties = {
+      className: "clip",
+      title: clip.name,
+      "aria-label": `Play ${clip.name}`,
+      draggable: true,
+    };
     const tile = element("button", properties, picture, length);
     tile.onclick = () => {
       this.#choose(clip.id);

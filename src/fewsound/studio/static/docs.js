@@ -7,7 +7,11 @@ const main = document.querySelector("main");
 
 /** A paragraph in which `backticks` mark code. */
 function prose(text) {
-  return element("p", {}, ...text.split("`").map((piece, place) => (place % 2 ? element("code", {}, piece) : piece)));
+  return element(
+    "p",
+    {},
+    ...text.split("`").map((piece, place) => (place % 2 ? element("code", {}, piece) : piece)),
+  );
 }
 
 /** A schema as a type that reads like JSON. */
@@ -17,18 +21,27 @@ function shape(schema, spec) {
   if (schema.items) return `[${shape(schema.items, spec)}, …]`;
   if (schema.additionalProperties) return `{name: ${shape(schema.additionalProperties, spec)}, …}`;
   if (!schema.properties) return schema.type;
-  return `{${Object.entries(schema.properties).map(([name, field]) => `"${name}": ${shape(field, spec)}`).join(", ")}}`;
+  return `{${Object.entries(schema.properties)
+    .map(([name, field]) => `"${name}": ${shape(field, spec)}`)
+    .join(", ")}}`;
 }
 
 function trial(path, takesAudio) {
-  const [answer, error] = [element("pre", { hidden: true }), element("p", { className: "error", role: "alert" })];
+  const [answer, error] = [
+    element("pre", { hidden: true }),
+    element("p", { className: "error", role: "alert" }),
+  ];
   const run = (call) =>
     attempt(error, async () => {
       answer.hidden = true;
       answer.textContent = JSON.stringify(await call(), null, 2);
       answer.hidden = false;
     });
-  const input = element("input", { type: "file", hidden: true, onchange: () => run(() => post(path, input.files[0])) });
+  const input = element("input", {
+    type: "file",
+    hidden: true,
+    onchange: () => run(() => post(path, input.files[0])),
+  });
   const onclick = () => (takesAudio ? input.click() : run(() => get(path)));
   const button = element("button", { onclick }, takesAudio ? "Try it with a file" : "Try it");
   return [element("div", {}, button, input), answer, error];
@@ -47,7 +60,11 @@ function operationCard(path, method, { description, parameters = [], requestBody
     { className: "card stack" },
     element("h2", {}, `${method.toUpperCase()} ${path}`),
     prose(description),
-    element("pre", {}, `curl ${upload}${new URL(`.${path}`, location.href)}\n\n${shape(success.content["application/json"].schema, spec)}`),
+    element(
+      "pre",
+      {},
+      `curl ${upload}${new URL(`.${path}`, location.href)}\n\n${shape(success.content["application/json"].schema, spec)}`,
+    ),
     element("div", { className: "soft small" }, ...notes.map(prose)),
     ...trial(`.${path}`, Boolean(requestBody)),
   );
@@ -57,6 +74,8 @@ attempt(main.querySelector(".error"), async () => {
   const spec = await get("openapi.json");
   main.append(...spec.info.description.split("\n\n").map(prose));
   for (const [path, methods] of Object.entries(spec.paths)) {
-    main.append(...Object.entries(methods).map(([method, operation]) => operationCard(path, method, operation, spec)));
+    main.append(
+      ...Object.entries(methods).map(([method, operation]) => operationCard(path, method, operation, spec)),
+    );
   }
 });

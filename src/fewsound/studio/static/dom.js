@@ -14,7 +14,9 @@ export function element(tag, properties = {}, ...children) {
 
 /** The descendants that have a data-part, by that name. */
 export function partsOf(root) {
-  return Object.fromEntries([...root.querySelectorAll("[data-part]")].map((node) => [node.dataset.part, node]));
+  return Object.fromEntries(
+    [...root.querySelectorAll("[data-part]")].map((node) => [node.dataset.part, node]),
+  );
 }
 
 /** Like replaceChildren, but nodes already in place are left alone, and so keep the focus. */

@@ -11,7 +11,10 @@ const BATCH_FILES = 50;
 export function onFiles({ zone, button, input }, use) {
   button.addEventListener("click", () => input.click());
   input.addEventListener("change", () => {
-    const given = [...input.files].map((file) => ({ file, folders: file.webkitRelativePath.split("/").slice(0, -1) }));
+    const given = [...input.files].map((file) => ({
+      file,
+      folders: file.webkitRelativePath.split("/").slice(0, -1),
+    }));
     input.value = "";
     use(given.filter(isWanted));
   });
@@ -53,7 +56,8 @@ export async function addClips(label, files, onProgress) {
     onProgress(files.length === 1 ? "Adding…" : `Adding ${done + 1} of ${fitting.length}…`);
     const form = new FormData();
     for (const file of batch) form.append("files", file, file.name);
-    const describe = (failed) => `Added ${counted(batch.length - failed, "clip")} to ${label ?? "the background"}.`;
+    const describe = (failed) =>
+      `Added ${counted(batch.length - failed, "clip")} to ${label ?? "the background"}.`;
     problems.push(...(await change(address("studio/clips", { label }), form, describe)));
     done += batch.length;
   }
@@ -72,7 +76,9 @@ export function byClass(given) {
   const isShared = given.every(({ folders }) => folders[depth] === given[0].folders[depth]);
   if (isShared && given.some(({ folders }) => folders.length > depth + 1)) {
     const { file } = given.find(({ folders }) => folders.length === depth + 1);
-    throw new Error(`${file.name} lies beside the class folders. Move it into one, or drop the folder on a class.`);
+    throw new Error(
+      `${file.name} lies beside the class folders. Move it into one, or drop the folder on a class.`,
+    );
   }
   return Map.groupBy(given, ({ folders }) => folders[depth]);
 }
@@ -80,7 +86,9 @@ export function byClass(given) {
 /** A file given by itself is always tried. In a folder, only audio is, and nothing hidden. */
 function isWanted({ file, folders }) {
   if (!folders.length) return true;
-  const isHidden = [...folders.slice(1), file.name].some((name) => name.startsWith(".") || name === "__MACOSX");
+  const isHidden = [...folders.slice(1), file.name].some(
+    (name) => name.startsWith(".") || name === "__MACOSX",
+  );
   return !isHidden && project.uploads.suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix));
 }
 
@@ -88,7 +96,8 @@ async function walk(entry, folders) {
   if (entry.isFile) return [{ file: await new Promise((ok, fail) => entry.file(ok, fail)), folders }];
   const reader = entry.createReader();
   const entries = [];
-  for (let some; (some = await new Promise((ok, fail) => reader.readEntries(ok, fail))).length; ) entries.push(...some);
+  for (let some; (some = await new Promise((ok, fail) => reader.readEntries(ok, fail))).length;)
+    entries.push(...some);
   entries.sort((a, b) => a.name.localeCompare(b.name));
   return (await Promise.all(entries.map((child) => walk(child, [...folders, entry.name])))).flat();
 }

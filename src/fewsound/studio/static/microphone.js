@@ -22,6 +22,7 @@ export async function openMicrophone(meter, onBlock, onLost) {
   const mono = { channelCount: 1, channelCountMode: "explicit" };
   const capture = new AudioWorkletNode(context, "capture", mono);
   context.createMediaStreamSource(stream).connect(capture).connect(context.destination);
+  context.resume(); // a context made after the permission prompt can start suspended
   capture.port.onmessage = ({ data }) => {
     const level = decibels(data);
     meter.style.setProperty("--level", Math.max(0, 1 + level / 60));

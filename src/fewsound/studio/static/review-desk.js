@@ -41,7 +41,15 @@ function drawQuestion(parts, review, current, { judge }) {
     if (name === current.label) return [];
     const dot = element("i", { className: "dot", "--class": place });
     const shortcut = place < NUMBER_KEYS ? [element("kbd", {}, String(place + 1))] : [];
-    return [element("button", { onclick: () => judge(name) }, dot, name, ...shortcut)];
+    return [
+      element(
+        "button",
+        { onclick: () => judge(name) },
+        dot,
+        element("span", { className: "one-line" }, name),
+        ...shortcut,
+      ),
+    ];
   });
   parts.relabelHint.textContent = buttons.length ? "or it is" : "";
   parts.relabels.replaceChildren(...buttons);
@@ -62,7 +70,10 @@ function aboutSearch({ items, progress, is_outdated: isOutdated }) {
   if (progress < 1) return ["Searching…", "Events appear below as they are found. Pick one to start now."];
   const missed = "Drag across the spectrogram to mark a sound that it missed.";
   if (!items.length) return ["No events found", missed];
-  return ["Every event has a verdict", isOutdated ? `Search again to use what it has learnt. ${missed}` : missed];
+  return [
+    "Every event has a verdict",
+    isOutdated ? `Search again to use what it has learnt. ${missed}` : missed,
+  ];
 }
 
 function drawList(list, items, current, { choose }) {
@@ -70,16 +81,24 @@ function drawList(list, items, current, { choose }) {
   const rows = items.slice(first, first + MOST_ROWS).map((item) => {
     const row = element(
       "button",
-      { className: `event ${item.status}`, tabIndex: -1, "aria-current": item === current, onclick: () => choose(item) },
+      {
+        className: `event ${item.status}`,
+        tabIndex: -1,
+        "aria-current": item === current,
+        onclick: () => choose(item),
+      },
       element("span", { className: "soft" }, clock(item.start)),
       element("i", { className: "dot", "--class": classNumber(item.label) }),
       element("b", {}, item.label ?? "Background"),
     );
-    if (item.status !== "found") row.append(element("span", { className: "tag" }, item.status.replace("_", " ")));
+    if (item.status !== "found")
+      row.append(element("span", { className: "tag" }, item.status.replace("_", " ")));
     if (isWaiting(item)) row.append(element("span", { className: "soft" }, percent(item.confidence)));
     return element("li", {}, row);
   });
   list.replaceChildren(...rows);
   const row = list.querySelector("[aria-current=true]");
-  if (row) list.scrollTop = row.offsetTop - list.clientHeight / 2;
+  if (row && list.dataset.start !== `${current.start}`)
+    list.scrollTop = row.offsetTop - list.clientHeight / 2;
+  list.dataset.start = current?.start;
 }

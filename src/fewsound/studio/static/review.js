@@ -86,7 +86,9 @@ function choose(item) {
 function playCurrent() {
   if (!current) return;
   const { start, end } = current;
-  attempt(parts.error, () => play(recordingUrl(review, "audio.wav", { start, end }), timeline.currentBox, end - start));
+  attempt(parts.error, () =>
+    play(recordingUrl(review, "audio.wav", { start, end }), timeline.currentBox, end - start),
+  );
 }
 
 function step(by) {
@@ -101,7 +103,11 @@ async function judge(label) {
   const { start, end } = current;
   const place = isWaiting(current) ? review.items.indexOf(current) : 0;
   const description = `${clock(start)} is now ${label === null ? "background" : `an example of ${label}`}.`;
-  if (await attempt(parts.error, () => change(recordingUrl(review, "verdicts"), { start, end, label }, description))) {
+  if (
+    await attempt(parts.error, () =>
+      change(recordingUrl(review, "verdicts"), { start, end, label }, description),
+    )
+  ) {
     current = null;
     await load();
     const waiting = review?.items.filter(isWaiting) ?? [];
@@ -134,7 +140,8 @@ parts.reject.onclick = () => judge(null);
 parts.play.onclick = playCurrent;
 parts.previous.onclick = () => step(-1);
 parts.next.onclick = () => step(1);
-parts.again.onclick = () => attempt(parts.error, async () => startOver(await post(recordingUrl(review, "search"))));
+parts.again.onclick = () =>
+  attempt(parts.error, async () => startOver(await post(recordingUrl(review, "search"))));
 parts.another.onclick = () => parts.file.click();
 parts.onlyConfirmed.onchange = draw;
 onFiles({ zone: section, button: parts.open, input: parts.file }, open);

@@ -32,7 +32,8 @@ export async function recordTake({ isRoom, meter, onProgress }) {
     levels.push(level);
     onProgress(blocks.length * BLOCK_S);
     const sound = isRoom ? null : findSound(levels);
-    if (blocks.length >= (isRoom ? LONGEST_ROOM : LONGEST) || (sound && blocks.length - sound.last > PAUSE)) stop();
+    if (blocks.length >= (isRoom ? LONGEST_ROOM : LONGEST) || (sound && blocks.length - sound.last > PAUSE))
+      stop();
   };
   const microphone = await openMicrophone(meter, onBlock, stop);
   await stopped;
@@ -58,7 +59,10 @@ function findSound(levels) {
 }
 
 function wavHeader(bytes, rate) {
-  const [fields, halves] = [(...values) => Uint32Array.of(...values), (...values) => Uint16Array.of(...values)];
+  const [fields, halves] = [
+    (...values) => Uint32Array.of(...values),
+    (...values) => Uint16Array.of(...values),
+  ];
   const format = [fields(16), halves(1, 1), fields(rate, 2 * rate), halves(2, 16)]; // PCM, mono, 16-bit
   return new Blob(["RIFF", fields(36 + bytes), "WAVEfmt ", ...format, "data", fields(bytes)]);
 }

@@ -23,7 +23,9 @@ function draw() {
   parts.onward.hidden = !isTaught();
   parts.formTitle.textContent = isFresh ? "What is the sound called?" : "Add another sound";
   parts.next.textContent = nextStep();
-  parts.summary.textContent = isTaught() ? (check?.summary ?? "") : "About five clips of each sound are enough.";
+  parts.summary.textContent = isTaught()
+    ? (check?.summary ?? "")
+    : "About five clips of each sound are enough.";
 
   const suspects = check?.suspects ?? {};
   cards = new Map(project.classes.map(({ name }) => [name, cards.get(name) ?? new ClassCard(name)]));
@@ -60,7 +62,9 @@ async function addFolders(given) {
     const problems = [];
     for (const [label, members] of byClass(given)) {
       const files = members.map(({ file }) => file);
-      problems.push(...(await addClips(label, files, (text) => (parts.status.textContent = `${label}: ${text}`))));
+      problems.push(
+        ...(await addClips(label, files, (text) => (parts.status.textContent = `${label}: ${text}`))),
+      );
       parts.error.textContent = problems.join("\n");
     }
   });
@@ -71,7 +75,9 @@ async function addFolders(given) {
 parts.form.onsubmit = async (event) => {
   event.preventDefault();
   const name = parts.name.value;
-  if (await attempt(parts.error, () => change("studio/classes", { name }, `Added the class ${name.trim()}.`))) {
+  if (
+    await attempt(parts.error, () => change("studio/classes", { name }, `Added the class ${name.trim()}.`))
+  ) {
     parts.name.value = "";
     [...cards.values()].at(-1).parts.record.focus();
   }

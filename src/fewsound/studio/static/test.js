@@ -29,7 +29,8 @@ async function listen() {
   const mine = (session = { unanswered: 0 });
   parts.listen.textContent = "Stop";
   const onLost = () => fail("The microphone was disconnected.");
-  const open = async () => (mine.microphone = await openMicrophone(parts.level, (block) => send(mine, block), onLost));
+  const open = async () =>
+    (mine.microphone = await openMicrophone(parts.level, (block) => send(mine, block), onLost));
   const isOpen = await attempt(parts.error, open);
   if (session !== mine) mine.microphone?.close();
   else if (isOpen) connect(mine);
@@ -55,7 +56,8 @@ function connect(mine) {
 
 function send(mine, block) {
   if (mine.socket?.readyState !== WebSocket.OPEN) return;
-  if (++mine.unanswered > MOST_UNANSWERED) fail("The server cannot keep up with live sound. Try --encoder fast.");
+  if (++mine.unanswered > MOST_UNANSWERED)
+    fail("The server cannot keep up with live sound. Try --encoder fast.");
   else mine.socket.send(block);
 }
 
@@ -76,7 +78,8 @@ function tryFile([given]) {
 function showIdle() {
   parts.listen.textContent = "Start listening";
   const taught = project.classes.filter(({ clips }) => project.read_only || clips.length);
-  showAnswer("Start listening, then make one of your sounds", { label: null, scores: Object.fromEntries(taught.map(({ name }) => [name, 0])) });
+  const scores = Object.fromEntries(taught.map(({ name }) => [name, 0]));
+  showAnswer("Start listening, then make one of your sounds", { label: null, scores });
   parts.answer.textContent = "Ready";
   showScore(bars.at(-1), NONE, 0);
 }
@@ -87,15 +90,31 @@ function showAnswer(source, { label, scores }) {
   parts.heard.classList.toggle("known", label !== null);
   parts.heard.style.setProperty("--class", classNumber(label));
 
-  const highest = Object.entries(scores).sort((a, b) => b[1] - a[1]).slice(0, MOST_BARS);
+  const highest = Object.entries(scores)
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, MOST_BARS);
   const rows = highest.sort((a, b) => classNumber(a[0]) - classNumber(b[0]));
   if (bars.length !== rows.length + 1) {
-    const bar = () => element("div", { className: "score" }, element("span"), element("div", { className: "bar" }), element("span"));
+    const bar = () =>
+      element(
+        "div",
+        { className: "score" },
+        element("span", { className: "one-line" }),
+        element("div", { className: "bar" }),
+        element("span"),
+      );
     parts.scores.replaceChildren(...(bars = Array.from({ length: rows.length + 1 }, bar)));
     bars.at(-1).classList.add("none");
   }
   rows.forEach(([name, score], place) => showScore(bars[place], name, score));
-  showScore(bars.at(-1), NONE, Math.max(0, Object.values(scores).reduce((rest, score) => rest - score, 1)));
+  showScore(
+    bars.at(-1),
+    NONE,
+    Math.max(
+      0,
+      Object.values(scores).reduce((rest, score) => rest - score, 1),
+    ),
+  );
 }
 
 function showScore(bar, name, score) {
@@ -107,7 +126,9 @@ function showScore(bar, name, score) {
 
 function listEvent({ start, label, confidence }) {
   const dot = element("i", { className: "dot", "--class": classNumber(label) });
-  const [time, sureness] = [clock(start), percent(confidence)].map((text) => element("span", { className: "soft" }, text));
+  const [time, sureness] = [clock(start), percent(confidence)].map((text) =>
+    element("span", { className: "soft" }, text),
+  );
   parts.events.prepend(element("li", { className: "event" }, time, dot, element("b", {}, label), sureness));
   parts.events.children[MOST_EVENTS]?.remove();
   parts.noEvents.hidden = true;

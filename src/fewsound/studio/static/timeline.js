@@ -8,13 +8,17 @@ const PIXELS_A_SECOND = 75;
 const LEAST_DRAG_PIXELS = 6;
 const TICK_STEPS_S = [1, 2, 5, 10, 30, 60, 300];
 
-export const recordingUrl = (review, file, query) => address(`studio/recordings/${review.key}/${file}`, query);
+export const recordingUrl = (review, file, query) =>
+  address(`studio/recordings/${review.key}/${file}`, query);
 
 export class Timeline {
   #review = null;
   #current = null;
   #centre = 0;
-  #pictures = [element("img", { alt: "The whole recording" }), element("img", { alt: "Spectrogram close up" })];
+  #pictures = [
+    element("img", { alt: "The whole recording" }),
+    element("img", { alt: "Spectrogram close up" }),
+  ];
 
   /** `onChoose` gets the event that was clicked, or a stretch that was dragged out. */
   constructor(overview, detail, onChoose) {
@@ -42,8 +46,12 @@ export class Timeline {
 
   get #view() {
     const { seconds } = this.#review;
-    const eventLength = this.#current && this.#current.status !== "marked" ? this.#current.end - this.#current.start : 0;
-    const length = Math.min(seconds, Math.max(Math.ceil(this.detail.clientWidth / PIXELS_A_SECOND), 1.5 * eventLength));
+    const eventLength =
+      this.#current && this.#current.status !== "marked" ? this.#current.end - this.#current.start : 0;
+    const length = Math.min(
+      seconds,
+      Math.max(Math.ceil(this.detail.clientWidth / PIXELS_A_SECOND), 1.5 * eventLength),
+    );
     const start = Math.max(0, Math.min(this.#centre - length / 2, seconds - length));
     return { start, end: start + length };
   }
@@ -55,7 +63,9 @@ export class Timeline {
     const marks = items.map((item) => box(item, whole, item.status));
     this.overview.replaceChildren(this.#picture(0, whole, 64), ...marks, box(view, whole, "window"));
 
-    const near = [...new Set([...items, this.#current])].filter((item) => item && item.end > view.start && item.start < view.end);
+    const near = [...new Set([...items, this.#current])].filter(
+      (item) => item && item.end > view.start && item.start < view.end,
+    );
     const boxes = near.map((item) => {
       const node = box(item, view, item === this.#current ? `${item.status} current` : item.status);
       const name = item.status === "rejected" ? "rejected" : (item.label ?? "?");
@@ -63,7 +73,12 @@ export class Timeline {
       return node;
     });
     const top = element("span", { className: "tick top-hz" }, `${topHz / 1000} kHz`);
-    this.detail.replaceChildren(this.#picture(1, view, 192), top, ...ticks(view, this.detail.clientWidth), ...boxes);
+    this.detail.replaceChildren(
+      this.#picture(1, view, 192),
+      top,
+      ...ticks(view, this.detail.clientWidth),
+      ...boxes,
+    );
   }
 
   #picture(which, { start, end }, height) {
@@ -88,7 +103,9 @@ export class Timeline {
     };
     this.detail.onpointerup = (event) => {
       const time = timeAt(event);
-      const item = isDrag(event) ? stretchTo(event) : this.#review.items.find(({ start, end }) => start <= time && time <= end);
+      const item = isDrag(event)
+        ? stretchTo(event)
+        : this.#review.items.find(({ start, end }) => start <= time && time <= end);
       if (item) this.onChoose(item);
     };
     this.detail.onlostpointercapture = () => (this.detail.onpointermove = this.detail.onpointerup = null);
@@ -102,14 +119,21 @@ function shareAt(node, event) {
 
 function box({ start, end, label }, view, kind) {
   const [from, to] = [start, end].map((time) => (time - view.start) / (view.end - view.start));
-  return element("div", { className: `span ${kind}`, "--from": from, "--to": to, "--class": classNumber(label) });
+  return element("div", {
+    className: `span ${kind}`,
+    "--from": from,
+    "--to": to,
+    "--class": classNumber(label),
+  });
 }
 
 function ticks({ start, end }, pixels) {
   const step = TICK_STEPS_S.find((seconds) => (seconds / (end - start)) * pixels >= 64) ?? end;
   const nodes = [];
   for (let time = Math.ceil(start / step) * step; time < end; time += step) {
-    nodes.push(element("span", { className: "tick", "--from": (time - start) / (end - start) }, clock(time, 0)));
+    nodes.push(
+      element("span", { className: "tick", "--from": (time - start) / (end - start) }, clock(time, 0)),
+    );
   }
   return nodes;
 }
