@@ -9,11 +9,11 @@ from fewsound.arrays import Floats
 from fewsound.encoders.protocol import ViewPrior
 
 _PRIOR_CLIPS = 4.0
-_POOLED_CLIPS = 6.0
+_POOLED_CLIPS = 2.0
 _PRIOR_CLASSES = 2.0
 _TIGHTEST = 0.8  # clips from one sitting are more alike than those to come
 # How far from strangers towards its own clips a class accepts. Words part more cleanly than sounds do.
-_ACCEPT_AT = {"words": 0.555, "sounds": 0.70, "voices": 0.66, "timbres": 0.72, "calls": 0.70}
+_ACCEPT_AT = {"words": 0.555, "sounds": 0.705, "voices": 0.66, "timbres": 0.72, "calls": 0.70}
 _ACCEPT_AT_UNKNOWN_VIEW = 0.58
 _STRICTEST = 0.72
 
