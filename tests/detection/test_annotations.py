@@ -25,6 +25,7 @@ FORMS = {
     "audacity": "1.500000\t2.250000\ttawny owl\n\\\t100.0\t900.0\n62.000000\t63.500000\tchouette hulée\n",
     "audacity, decimal commas": "1,500000\t2,250000\ttawny owl\n\n62,000000\t63,500000\tchouette hulée",
     "audacity, saved by a spreadsheet": "1.5,2.25,tawny owl\n,,\n62,63.5,chouette hulée\n",
+    "audacity, under a title": "Owls\n\n1.5e0\t2.25\ttawny owl\n62\t63.5\tchouette hulée\n",
     "dcase, a column for each class": "Audiofilename,Starttime,Endtime,tawny owl,chouette hulée\n"
     "a.wav,1.5,2.25,POS,NEG\na.wav,62,63.5,NEG,POS\n",
     "spreadsheet": "Survey;;;\n;;;\nFile;Start;End;Species\na.wav;1,5;2,25;tawny owl\n;;;\n"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from pathlib import Path
 
 from fewsound.annotations.times import Times
@@ -46,7 +47,7 @@ _NO_LABEL = re.compile(
     r"(selection|view|channel|notes?|comments?|confidence|score|(begin|end) .*|.*\))$", re.I
 )
 _DCASE_VALUES = {"POS", "NEG", "UNK"}
-_TIME, _POINTED = r'\s*"?-?\d[\d.,:]*"?', r'\s*"?-?\d[\d.:]*"?'
+_TIME, _POINTED = r'\s*"?-?\d[\d.,: \xa0\u202f]*(?:[eE][-+]?\d+)?"?', r'\s*"?-?\d[\d.:]*"?'
 # As Audacity saves it; as spreadsheets do; and with spaces, where "1 2 3" is more likely a transcript.
 _AUDACITY_FORMS = [
     re.compile(rf"({time}) *{gap}({time}) *(?:{gap}(.*))?$")
@@ -98,7 +99,13 @@ def _rows(path: Path, label_column: str | None) -> list[Row]:
         if lines and form.match(lines[0][1]):
             return list(_audacity_rows(path, lines, form))
     columns = _COLUMNS | ({"label": [label_column]} if label_column else {})
-    return read_table(path, columns, required=["start", "label"] if label_column else ["start"])
+    try:
+        return read_table(path, columns, required=["start", "label"] if label_column else ["start"])
+    except DataError:
+        below_title = list(dropwhile(lambda line: "\t" not in line[1].strip(), lines))
+        if below_title and _AUDACITY_FORMS[0].match(below_title[0][1]):
+            return list(_audacity_rows(path, below_title, _AUDACITY_FORMS[0]))
+        raise
 
 
 def _audacity_rows(path: Path, lines: Sequence[tuple[int, str]], form: re.Pattern[str]) -> Iterator[Row]:

@@ -10,7 +10,7 @@ from fewsound.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """`samples` begin at the recording's frame `origin`. It owns the windows that end in (`first`, `last`]."""
+    """`samples` begin at the recording's frame `origin`. It owns windows that end in (`first`, `last`]."""
 
     samples: Floats
     origin: int

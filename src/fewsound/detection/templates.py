@@ -16,7 +16,7 @@ from fewsound.encoders.generated import noise
 from fewsound.heads.head import Head
 
 _COPIES_SNR_DB = (16, 8)
-_ACCEPT_AT = 0.54  # of the way from an unrelated sound to a typical one of the class
+_ACCEPT_AT = 0.56  # of the way from an unrelated sound to a typical one of the class
 _LEAST_TYPICAL, _MOST_SHARED = 0.5, 0.99
 _OTHERS_WEIGHT = 0.5
 _RIVAL_WEIGHT = 3.0

@@ -18,7 +18,7 @@ from fewsound.detection.foreground import (
 from fewsound.detection.shapes import SOUNDING_SHARE
 from fewsound.encoders.protocol import Encoder
 
-MARGIN = 3  # frames of context on each side of a sound
+MARGIN = 6  # frames of context on each side of a sound, where its faintest parts are
 _MIN_ENCODED = 15
 _STEADY_SHARE = 0.15
 _MIN_SALIENCE = 2.5
@@ -148,7 +148,7 @@ class Stretches:
         self._frames = np.pad(samples, (0, -len(samples) % hop)).reshape(-1, hop)
 
     def pooled(self, spans: Ints) -> Iterator[tuple[slice, Floats]]:
-        """Encode each group of overlapping `spans`, which are in order, once, and yield it with its vectors."""
+        """Each group of overlapping `spans`, which are in order, with its vectors from one pass."""
         limit = max(_STRETCH, 3 * int(np.diff(spans).max(initial=0)))
         first, reach = 0, 0
         for at, (start, stop) in enumerate(spans.tolist()):
@@ -183,6 +183,6 @@ class Stretches:
         around = around[self._energy[around] <= 0.05 * self._energy[start:stop].max()]
         around = np.sort(around[np.argsort(np.abs(around - (start + stop) / 2), kind="stable")[:_BACKGROUND]])
         samples = self._frames[around].ravel()
-        if len(around) < MARGIN * 2 or np.ptp(samples) < 1e-3 * np.ptp(self._frames[start:stop]):
+        if len(around) < MARGIN or np.ptp(samples) < 1e-3 * np.ptp(self._frames[start:stop]):
             return None
         return np.asarray(self._encoder.window_vectors(samples, np.array([[0, len(samples)]]))[0])
