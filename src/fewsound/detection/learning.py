@@ -41,25 +41,23 @@ def learn_detector(
         sound = sound_of(example)
         part = sounding_part(sound.samples, sound.rate)
         copies = noisy_copies(sound, part)
-        return (
-            class_of[example],
-            part,
-            head.rule.adapt(np.stack([embedder(copy) for copy in copies])).mean(axis=0),
-        )
+        return class_of[example], part, head.rule.adapt(np.stack([embedder(copy) for copy in copies]))
 
     members = [np.flatnonzero(class_of == kind) for kind in range(class_of.max() + 1)]
     studied = [example for own in members for example in own[:: -(-len(own) // _STUDIED_EACH)].tolist()]
     parts: list[list[Sounding]] = [[] for _ in members]
-    noisy = np.zeros((len(members), vectors.shape[1]), np.float32)
-    for kind, part, vector in with_embedder(study, studied, encoder):
+    noisy: list[list[Floats]] = [[] for _ in members]
+    for kind, part, copies in with_embedder(study, studied, encoder):
         parts[kind].append(part)
-        noisy[kind] += vector
-    noisy /= np.array([[len(own)] for own in parts])
-    clean = [head.rule.adapt(vectors[own]) for own in members]
-    means = _CLEAN_SHARE * np.stack([own.mean(axis=0) for own in clean]) + (1 - _CLEAN_SHARE) * noisy
+        noisy[kind].extend(copies)
+    means, examples = [], []
+    for rows, own in zip(members, map(np.stack, noisy), strict=True):
+        clean = head.rule.adapt(vectors[rows])
+        means.append(_CLEAN_SHARE * clean.mean(axis=0) + (1 - _CLEAN_SHARE) * own.mean(axis=0))
+        examples.append(np.concatenate([clean[-_STUDIED_EACH:], own]))
     rivals = np.concatenate([head.noises, head.rivals])
     is_spoken = [_is_spoken(vectors[rows], encoder, own) for rows, own in zip(members, parts, strict=True)]
-    templates = Templates(head, means, [own[-_STUDIED_EACH:] for own in clean], rivals, np.array(is_spoken))
+    templates = Templates(head, np.stack(means), examples, rivals, np.array(is_spoken))
     shapes = list(map(shape_of, parts, is_spoken))
     return Detector(encoder, slowdown, labels, shapes, templates)
 

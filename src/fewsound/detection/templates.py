@@ -20,7 +20,8 @@ _ACCEPT_AT = 0.56  # of the way from an unrelated sound to a typical one of the 
 _LEAST_TYPICAL, _MOST_SHARED = 0.5, 0.99
 _OTHERS_WEIGHT = 0.5
 _RIVAL_WEIGHT = 3.0
-_RIVAL_HANDICAP = 0.025  # a rival is often from the very recording, and the examples are not
+# A rival is often from the very recording, and the examples are not: a clear match is hard to overturn.
+_RIVAL_HANDICAP = 0.07
 _LEAK_WEIGHT, _SPOKEN_LEAK_WEIGHT = 0.35, 0.15  # words run into each other
 _FAINT_WEIGHT, _CLEAR_SALIENCE = 0.06, 15.0
 
@@ -39,7 +40,7 @@ def noisy_copies(sound: Sound, part: Sounding) -> list[Sound]:
 
 @dataclass(frozen=True, eq=False)
 class Templates:
-    """Adapted vectors: each class's mean and latest `examples`, and `rivals`, known to be no class."""
+    """Adapted vectors: each class's mean and `examples`, and `rivals`, known to be no class."""
 
     head: Head
     means: Floats
@@ -68,8 +69,8 @@ class Templates:
         doubt = cutting + _FAINT_WEIGHT * faintness[:, None]
         margins = likeness - _ACCEPT_AT * typical - _OTHERS_WEIGHT * others - doubt
         rival = _cosines_beyond(behind, adapted, self.rivals).max(axis=1, keepdims=True, initial=-np.inf)
-        ahead = cosines - rival + _RIVAL_HANDICAP
-        for kind in np.flatnonzero(((_RIVAL_WEIGHT * ahead < margins) & (margins > 0)).any(axis=0)):
+        ahead = cosines - rival + _RIVAL_HANDICAP * np.maximum(margins, 0)
+        for kind in np.flatnonzero(((_RIVAL_WEIGHT * ahead < margins) & (margins > 0)).any(axis=0)).tolist():
             nearest = _cosines_beyond(behind, adapted, self.examples[kind]).max(axis=1)
             ahead[:, kind] += np.maximum(nearest - cosines[:, kind], 0)
         return np.asarray(np.minimum(margins, _RIVAL_WEIGHT * ahead))

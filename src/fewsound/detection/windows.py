@@ -110,7 +110,7 @@ def _surroundings(energy: Floats, spans: Ints, lane: Lane) -> tuple[Floats, Bool
     """Each span's leak, and whether its sound runs on after it."""
     # Amplitude, not energy: a word's faint consonants are a real part of it.
     total = np.concatenate([[0], np.cumsum(np.sqrt(energy), dtype=np.float64)])
-    edges = np.clip(spans[:, [0, 0, 1, 1]] + [-lane.pause, 0, 0, lane.pause], 0, len(energy))
+    edges: Ints = np.clip(spans[:, [0, 0, 1, 1]] + lane.pause * np.array([-1, 0, 0, 1]), 0, len(energy))
     parts = np.diff(total[edges], axis=1) + 1e-20
     before, inside, after = (parts / parts.sum(axis=1, keepdims=True)).T
     if lane.is_steady:  # it is meant to be cut anywhere
