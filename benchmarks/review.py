@@ -83,7 +83,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoder", default="default")
     parser.add_argument("--split", default="test")
-    parser.add_argument("--scenes", type=int, default=4, help="for each set")
+    parser.add_argument("--scenes", type=int, default=8, help="for each set")
     parser.add_argument("--snr-db", type=float, default=10)
     parser.add_argument("--publish", action="store_true", help="write the table into docs/figures.md")
     arguments = parser.parse_args()

@@ -13,10 +13,10 @@ from fewsound.audio import Sound
 from fewsound.classifier import Classifier
 from fewsound.detection import Event
 from fewsound.errors import FewsoundError
-from fewsound.studio.recording import short_excerpt, with_surroundings
+from fewsound.studio.recording import with_surroundings
 
 _ACCEPTED_FROM = 0.5
-_NEAR_MISSES_FROM = 0.35
+_NEAR_MISSES_FROM = 0.2
 _SAME_EVENT_OVERLAP = 0.5
 _ORIGINS = "reviewed"
 
@@ -109,8 +109,7 @@ class Review:
 
     def judge(self, classifier: Classifier, start: float, end: float, label: str | None) -> None:
         """Make a stretch an example of `label`, or background if None, in place of any earlier verdict."""
-        cut = short_excerpt if label is None else with_surroundings
-        (example,) = classifier.add(label, cut(self.recording, start, end))
+        (example,) = classifier.add(label, with_surroundings(self.recording, start, end))
         classifier.remove_examples(
             [str(old.clip) for old in self._verdicts(classifier) if old.covers(start, end)]
         )
