@@ -2,34 +2,22 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from fewsound.annotations import Event
 from fewsound.detection.detector import NEAR_MISS, Candidate, Detector
-from fewsound.detection.foreground import FRAMES_PER_S
+from fewsound.detection.foreground import FRAMES_PER_S, to_frames
 from fewsound.detection.shapes import LADDER
 from fewsound.errors import DataError
 
 _SHARPNESS = 15.0
 _SECOND_CLASS_COST = 0.1
+_BOUT_GAP = to_frames(1.3)
 _SCRAP = LADDER[-1] // 3
 
 
 def confidence(margin: float) -> float:
     return 1 / (1 + math.exp(-_SHARPNESS * max(margin, -50)))
-
-
-@dataclass
-class _Bout:
-    """Neighbouring windows of one class: the extent of them `all`, and of the `best` that fit one window."""
-
-    all: Candidate
-    best: Candidate
-
-    def absorb(self, other: "_Bout") -> None:
-        self.all = _joined(self.all, other.all)
-        both = _joined(self.best, other.best)
-        self.best = both if both.extent <= LADDER[-1] else max(self.best, other.best, key=lambda c: c.margin)
 
 
 class Decider:
@@ -43,7 +31,7 @@ class Decider:
         self._longest = max(max(lane.lengths) + lane.pause for lane in detector.lanes)
         self._waiting: list[Candidate] = []
         self._winners: list[Candidate] = []
-        self._bouts: list[_Bout] = []
+        self._bouts: list[Candidate] = []
         self._done: list[Candidate] = []
 
     def decide(self, arrived: Iterable[Candidate], now: float) -> list[Event]:
@@ -59,7 +47,7 @@ class Decider:
         self._close_bouts(now)
         self._winners = [winner for winner in self._winners if winner.stop > now - 4 * self._longest]
 
-        undecided = [*self._waiting, *(bout.all for bout in self._bouts)]
+        undecided = [*self._waiting, *self._bouts]
         settled = math.inf if self._live else min([now - self._longest, *(c.start for c in undecided)])
         ready = sorted((c for c in self._done if c.start < settled), key=lambda c: (c.start, c.stop, c.kind))
         self._done = [c for c in self._done if c.start >= settled]
@@ -100,36 +88,42 @@ class Decider:
         if not shape.joins or candidate.margin < 0:
             self._done.append(candidate)
             return
-        bout = _Bout(candidate, candidate)
-        for other in [b for b in self._bouts if b.all.kind == candidate.kind]:
-            earlier = min(candidate, other.all, key=lambda c: c.stop)
-            if candidate.overlap(other.all) > -self._bridge(earlier):
-                self._bouts.remove(other)
-                bout.absorb(other)
-        self._bouts.append(bout)
+        for bout in [bout for bout in self._bouts if bout.kind == candidate.kind]:
+            if candidate.overlap(bout) > -self._bridge(min(candidate, bout, key=lambda c: c.stop)):
+                self._bouts.remove(bout)
+                candidate = _joined(candidate, bout)
+        self._bouts.append(candidate)
 
     def _bridge(self, earlier: Candidate) -> int:
         """The longest gap that a bout goes on across. A louder sound can hide a steady one for a while."""
         shape = self._detector.shapes[earlier.kind]
-        return 2 * max(shape.lengths) if shape.is_steady and earlier.runs_on else shape.pause
+        if not shape.is_steady:
+            return _BOUT_GAP
+        return 2 * max(shape.lengths) if earlier.runs_on else shape.pause
 
     def _close_bouts(self, now: float) -> None:
         for bout in list(self._bouts):
-            whole, shape = bout.all, self._detector.shapes[bout.all.kind]
-            bridge, is_over = self._bridge(whole), self._live and not whole.runs_on
-            if now < whole.stop + bridge + (0 if is_over else self._longest):
-                continue
-            if any(c.kind == whole.kind and c.overlap(whole) > -bridge for c in self._waiting):
-                continue
-            self._bouts.remove(bout)
-            self._winners.append(whole)
-            barely_longer = not shape.is_steady and LADDER[-1] < whole.extent <= LADDER[-1] + _SCRAP
-            self._done.append(bout.best if barely_longer else whole)
+            shape, bridge = self._detector.shapes[bout.kind], self._bridge(bout)
+            next_arrives = 2 * shape.pause if self._live and not bout.runs_on else self._longest
+            may_grow = any(c.kind == bout.kind and c.overlap(bout) > -bridge for c in self._waiting)
+            if now >= bout.stop + bridge + next_arrives and not may_grow:
+                self._bouts.remove(bout)
+                self._winners.append(bout)
+                self._done.append(bout if shape.is_steady else _without_scraps(bout))
 
     def _event(self, candidate: Candidate) -> Event:
         frames_per_s = FRAMES_PER_S * self._detector.slowdown
         start, end = round(candidate.start / frames_per_s, 6), round(candidate.stop / frames_per_s, 6)
         return Event(start, end, self._detector.labels[candidate.kind], confidence(candidate.margin))
+
+
+def _without_scraps(bout: Candidate) -> Candidate:
+    """A bout that is barely longer than the longest window is given as the window at its middle."""
+    excess = bout.extent - LADDER[-1]
+    if not 0 < excess <= _SCRAP:
+        return bout
+    start = bout.start + excess // 2
+    return replace(bout, start=start, stop=start + LADDER[-1])
 
 
 def _joined(one: Candidate, other: Candidate) -> Candidate:

@@ -57,7 +57,7 @@ def learn_detector(
         examples.append(np.concatenate([clean[-_STUDIED_EACH:], own]))
     rivals = np.concatenate([head.noises, head.rivals])
     is_spoken = [_is_spoken(vectors[rows], encoder, own) for rows, own in zip(members, parts, strict=True)]
-    templates = Templates(head, np.stack(means), examples, rivals, np.array(is_spoken))
+    templates = Templates(head, np.stack(means), examples, rivals, np.array(is_spoken), np.bincount(class_of))
     shapes = list(map(shape_of, parts, is_spoken))
     return Detector(encoder, slowdown, labels, shapes, templates)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fewsound.arrays import Bools, Floats, dots, unit
+from fewsound.arrays import Bools, Floats, Ints, dots, unit
 from fewsound.audio import Sound
 from fewsound.detection.foreground import frame_samples, widened
 from fewsound.detection.shapes import LADDER, Sounding
@@ -18,11 +18,12 @@ from fewsound.heads.head import Head
 _COPIES_SNR_DB = (16, 8)
 _ACCEPT_AT = 0.56  # of the way from an unrelated sound to a typical one of the class
 _LEAST_TYPICAL, _MOST_SHARED = 0.5, 0.99
-_OTHERS_WEIGHT = 0.5
+_OTHERS_WEIGHT, _SPOKEN_OTHERS_WEIGHT = 0.25, 0.5
+_MANY_EXAMPLES_COST = 0.05  # from 5 examples to 10, the template comes nearer to strangers too
 _RIVAL_WEIGHT = 3.0
 # A rival is often from the very recording, and the examples are not: a clear match is hard to overturn.
 _RIVAL_HANDICAP = 0.07
-_LEAK_WEIGHT, _SPOKEN_LEAK_WEIGHT = 0.35, 0.15  # words run into each other
+_LEAK_WEIGHT, _SPOKEN_LEAK_WEIGHT = 0.45, 0.15  # words run into each other
 _FAINT_WEIGHT, _CLEAR_SALIENCE = 0.06, 15.0
 
 
@@ -47,6 +48,7 @@ class Templates:
     examples: Sequence[Floats]
     rivals: Floats
     is_spoken: Bools
+    sizes: Ints
 
     @cached_property
     def centroids(self) -> Floats:
@@ -55,25 +57,31 @@ class Templates:
     def margins(self, vectors: Floats, windows: Windows, background: Floats | None = None) -> Floats:
         """[windows, classes]. From 0 up, the window is an occurrence of the class.
 
-        Resembling the other classes too, cutting through a longer sound and being faint all count against it;
-        being nearer a rival rules it out. What it shares with the `background` beside it does not count.
+        Being nearer a rival rules it out. What it shares with the `background` beside it does not count.
         """
         adapted = self.head.rule.adapt(vectors)
         behind = None if background is None else self.head.rule.adapt(background[None])
         cosines = _cosines_beyond(behind, adapted, self.centroids)
         unrelated, typical = self._levels(behind)
         likeness = (cosines - unrelated) / (1 - unrelated)
-        others = (likeness.sum(axis=1, keepdims=True) - likeness) / likeness.shape[1]
-        faintness = np.log(_CLEAR_SALIENCE / np.minimum(windows.salience, _CLEAR_SALIENCE))
-        cutting = np.where(self.is_spoken, _SPOKEN_LEAK_WEIGHT, _LEAK_WEIGHT) * windows.leak[:, None]
-        doubt = cutting + _FAINT_WEIGHT * faintness[:, None]
-        margins = likeness - _ACCEPT_AT * typical - _OTHERS_WEIGHT * others - doubt
+        margins = likeness - _ACCEPT_AT * typical - self._doubt(likeness, windows)
         rival = _cosines_beyond(behind, adapted, self.rivals).max(axis=1, keepdims=True, initial=-np.inf)
         ahead = cosines - rival + _RIVAL_HANDICAP * np.maximum(margins, 0)
         for kind in np.flatnonzero(((_RIVAL_WEIGHT * ahead < margins) & (margins > 0)).any(axis=0)).tolist():
             nearest = _cosines_beyond(behind, adapted, self.examples[kind]).max(axis=1)
             ahead[:, kind] += np.maximum(nearest - cosines[:, kind], 0)
         return np.asarray(np.minimum(margins, _RIVAL_WEIGHT * ahead))
+
+    def _doubt(self, likeness: Floats, windows: Windows) -> Floats:
+        """For resembling the other classes too, cutting through a longer sound, and being faint."""
+        others = (likeness.sum(axis=1, keepdims=True) - likeness) / likeness.shape[1]
+        faintness = np.log(_CLEAR_SALIENCE / np.minimum(windows.salience, _CLEAR_SALIENCE))
+        return np.asarray(
+            np.where(self.is_spoken, _SPOKEN_OTHERS_WEIGHT, _OTHERS_WEIGHT) * others
+            + np.where(self.is_spoken, _SPOKEN_LEAK_WEIGHT, _LEAK_WEIGHT) * windows.leak[:, None]
+            + _FAINT_WEIGHT * faintness[:, None]
+            + _MANY_EXAMPLES_COST * np.log2(np.clip(self.sizes / 5, 1, 2))
+        )
 
     def _levels(self, behind: Floats | None) -> tuple[Floats, Floats]:
         """For each class, an unrelated sound's cosine, and how far a typical one gets from there to 1."""
