@@ -68,21 +68,25 @@ def accuracy_row(task, encoder, scenes):
     return [task, encoder, *scores, f1(live), delay]
 
 
-def local_wake_f1(scene, snr_db):
-    """Its own features, distance, 2 s buffer and 0.25 s slide; the best threshold and peaks in hindsight."""
+def local_wake_distances(scene, snr_db):
+    """[looks, classes, examples], with its own features, distance, 2 s buffer and 0.25 s slide."""
     from lwake.features import dtw_cosine_normalized_distance, extract_embedding_features
 
-    examples = [(label, samples) for label, clips in scene.examples.items() for samples, _ in clips]
-    references = [extract_embedding_features(y=np.pad(samples, RATE // 2)) for _, samples in examples]
+    padded = [np.pad(samples, RATE // 2) for clips in scene.examples.values() for samples, _ in clips]
+    references = [extract_embedding_features(y=samples) for samples in padded]
     samples, looks = scene.mixed(snr_db), []
     for start in range(0, len(samples) - 2 * RATE, RATE // 4):
         features = extract_embedding_features(y=samples[start : start + 2 * RATE])
-        distances = [dtw_cosine_normalized_distance(features, reference) for reference in references]
-        looks.append((min(distances), start / RATE, examples[np.argmin(distances)][0]))
-    events = []
-    for _, start, label in sorted(looks):
-        if all(abs(start - event.start) >= 1.5 for event in events):
-            events.append(Event(start, start + 2, label))
+        looks.append([dtw_cosine_normalized_distance(features, reference) for reference in references])
+    return np.reshape(looks, (len(looks), len(scene.examples), -1))
+
+
+def hindsight_f1(distances, scene):
+    """From [looks, classes], with the best threshold and the best look at each sound."""
+    labels, events = list(scene.examples), []
+    for look in np.argsort(distances.min(axis=1)):
+        if all(abs(look / 4 - event.start) >= 1.5 for event in events):
+            events.append(Event(look / 4, look / 4 + 2, labels[distances[look].argmin()]))
     return max(f1([(events[:count], scene)]) for count in range(1, len(events)))
 
 
@@ -91,8 +95,16 @@ def peer_table(scene):
         return "local-wake is not installed."
     classifier = Classifier.fit(scene.examples)
     ours = [f1([(list(classifier.detect((scene.mixed(snr_db), RATE))), scene)]) for snr_db in SNRS_DB]
-    theirs = [local_wake_f1(scene, snr_db) for snr_db in SNRS_DB]
-    rows = [["fewsound, default settings", *ours], ["local-wake, best threshold in hindsight", *theirs]]
+    distances = [local_wake_distances(scene, snr_db) for snr_db in SNRS_DB]
+    # Under its own rule, one example that is mostly noise matches everything. The median forgives that.
+    rules = {"nearest example (its own rule)": np.min, "median example": np.median}
+    rows = [["fewsound, default settings", *ours]] + [
+        [
+            f"local-wake, {name}, best threshold",
+            *(hindsight_f1(rule(each, axis=2), scene) for each in distances),
+        ]
+        for name, rule in rules.items()
+    ]
     return table(["The first English stream", *(f"F1 at {snr_db} dB" for snr_db in SNRS_DB)], rows)
 
 
