@@ -99,13 +99,15 @@ class Detector:
         """Take a second look at the best of a group: alone, and against the background beside it."""
         extent = np.ptp(windows.spans)
         first_margins = self._margins(lane, windows, vectors)
+        backgrounds: dict[tuple[int, int], Floats | None] = {}
         for at in self._finalists(windows, first_margins):
-            window, vector, background = windows[at : at + 1], vectors[at : at + 1], None
-            if not lane.is_steady:
-                if np.ptp(window.spans) < min(_MOSTLY_ALONE * extent, _LONG_ENOUGH):
-                    vector = stretches.vectors(window.spans)
-                background = stretches.background(window.spans[0].tolist())
-            margins = self._margins(lane, window, vector, background)[0]
+            window, vector, margins = windows[at : at + 1], vectors[at : at + 1], first_margins[at]
+            if not lane.is_steady and np.ptp(window.spans) < min(_MOSTLY_ALONE * extent, _LONG_ENOUGH):
+                vector = stretches.vectors(window.spans)
+                margins = self._margins(lane, window, vector)[0]
+            if not lane.is_steady and margins.max() > NEAR_MISS:
+                background = _background_of(window, stretches, backgrounds)
+                margins = self._margins(lane, window, vector, background)[0]
             start, stop = (window.spans[0] + origin).tolist()
             for kind in np.flatnonzero(margins > NEAR_MISS).tolist():
                 yield Candidate(start, stop, kind, float(margins[kind]), bool(window.runs_on[0]), vector[0])
@@ -134,6 +136,17 @@ class Detector:
     @cached_property
     def _extent_limits(self) -> Floats:
         return np.array([[shape.shortest, 1.5 * max(shape.lengths)] for shape in self.shapes]).T
+
+
+def _background_of(
+    window: Windows, stretches: Stretches, known: dict[tuple[int, int], Floats | None]
+) -> Floats | None:
+    """Windows that overlap share one, which is kept in `known`."""
+    start, stop = window.spans[0].tolist()
+    for (begin, end), background in known.items():
+        if begin < stop and start < end:
+            return background
+    return known.setdefault((start, stop), stretches.background((start, stop)))
 
 
 def _live_range(chunk: Chunk, lane: Lane) -> tuple[int, int]:
