@@ -67,6 +67,8 @@ class Classifier:
         """
         clips: list[tuple[Clip, str | None, str | None]]
         labelled, unmarked = read_with_background(data, label_column, annotations, fully_annotated)
+        if split is None and len(splits := sorted({clip.split for clip in labelled if clip.split})) > 1:
+            log.info("learning from every split (%s); --split picks one", ", ".join(splits))
         clips = [(clip.clip, clip.label, clip.group) for clip in in_split(labelled, split)]
         clips += [(clip, None, None) for clip in unmarked]
         if background is not None:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from fewsound.cli.output import say
 from fewsound.errors import FewsoundError
-from fewsound.parallel import thread_count
 
 _EXAMPLES = """examples:
   fewsound demo
@@ -55,13 +54,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Before NumPy loads: its own threads would spin against the ones that embed clips.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     log, messages = logging.getLogger("fewsound"), _Messages()
     log.setLevel(logging.INFO)
     log.addHandler(messages)
     try:
-        # NumPy's own threads would spin against the ones that embed clips.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(thread_count()))
-        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
         status = arguments.run(arguments) or 0
         sys.stdout.flush()
         return status

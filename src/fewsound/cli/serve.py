@@ -41,8 +41,6 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    # Before NumPy loads. On a busy machine, BLAS threads that wait for each other slow a check tenfold.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     require_extra("serve", "fastapi", "uvicorn", "websockets", "python_multipart")
     from fewsound.studio.project import Project
     from fewsound.studio.server import Server
