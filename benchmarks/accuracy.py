@@ -60,7 +60,7 @@ def kept(name: str, work: Callable[[Sequence[Path]], Floats]) -> Floats:
 
 
 def draws(data: EmbeddedSet, sizes: Sequence[int], trials: int) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Support clips, their classes, and every other clip's class: -1 if untaught, -2 if it is in the support."""
+    """Support clips, their classes, and each clip's class: -1 if untaught, -2 if it is support."""
     labels, random = np.array(data.labels), np.random.default_rng(0)
     names, counts = np.unique(labels, return_counts=True)
     for _ in range(trials):

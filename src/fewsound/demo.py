@@ -23,7 +23,7 @@ def _struck(at_s: float, decay_per_s: float) -> Floats:
 
 def _doorbell(pitch: float, pace: float) -> Floats:
     notes = ((660 * pitch, 0.05), (523 * pitch, 0.45 * pace))
-    return np.sum([(_tone(hz) + 0.3 * _tone(2.76 * hz)) * _struck(at_s, 5) for hz, at_s in notes], axis=0)
+    return np.asarray(sum((_tone(hz) + 0.3 * _tone(2.76 * hz)) * _struck(at_s, 5) for hz, at_s in notes))
 
 
 def _knock(pitch: float, pace: float) -> Floats:

@@ -119,7 +119,8 @@ def test_a_kill_during_a_save_leaves_the_old_file_and_frees_the_lock(saved):
     before = saved.read_bytes()
     program = (
         "import os, sys, zipfile; from fewsound.cli.main import main;"
-        "zipfile.ZipFile.close = lambda self: self.mode == 'w' and os._exit(9); main(['remove', sys.argv[1], 'bird'])"
+        "zipfile.ZipFile.close = lambda self: self.mode == 'w' and os._exit(9);"
+        "main(['remove', sys.argv[1], 'bird'])"
     )
     assert subprocess.run([sys.executable, "-c", program, saved]).returncode == 9
     assert saved.read_bytes() == before

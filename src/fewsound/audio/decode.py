@@ -102,7 +102,7 @@ class AudioStream:
         file.seek(0)
         if not size:
             raise AudioError(f"{self.name}: the file is empty")
-        # FFmpeg hides a short WAV by trusting the file's size. Writers to a pipe leave the claim near 2 or 4 GB.
+        # FFmpeg hides a short WAV by trusting the file's size. Piped WAVs claim about 2 or 4 GB.
         claimed = int.from_bytes(header[4:8], "little")
         self.damaged = header.startswith(b"RIFF") and size < claimed < 0x7FFF0000
         return header

@@ -7,8 +7,9 @@ from pathlib import Path
 from fewsound.errors import AudioError
 from fewsound.files import PathLike
 
-_SUFFIXES = """wav wave bwf rf64 w64 flac mp3 mp2 mpga ogg oga ogv opus spx m4a m4b m4r aac webm weba mka aif aiff
-aifc au snd caf amr wma wv ape ac3 sph mp4 m4v mov mkv avi wmv flv 3gp 3gpp 3ga mpg mpeg mts m2ts"""
+_SUFFIXES = """wav wave bwf rf64 w64 flac mp3 mp2 mpga ogg oga ogv opus spx m4a m4b m4r aac webm weba mka
+aif aiff aifc au snd caf amr wma wv ape ac3 sph
+mp4 m4v mov mkv avi wmv flv 3gp 3gpp 3ga mpg mpeg mts m2ts"""
 AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 

@@ -101,7 +101,7 @@ def from_array(samples: ArrayLike, rate: int) -> Sound:
         raise AudioError(f"array: expected numbers ({error})") from error
     if pcm.dtype.kind not in "fiu" or pcm.ndim != 2 or min(pcm.shape) > _MAX_CHANNELS:
         raise AudioError(
-            f"array: expected numbers as [samples] or [samples, channels], not {pcm.dtype} {np.shape(samples)}"
+            f"array: expected numbers as [samples] or [samples, channels], not {pcm.dtype} {pcm.shape}"
         )
     if not pcm.size:
         raise AudioError("array: it holds no samples")

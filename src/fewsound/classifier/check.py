@@ -46,7 +46,7 @@ class ConfusedPair:
 class CheckResult:
     """`confusion` [true class, closest class] counts left-out clips, in the order of `labels`.
 
-    `rejected` of those clips got "none of these". `examples` are the labelled clips, in the order of `positions`.
+    `rejected` of those clips got "none of these". `examples` are in the order of `positions`.
     """
 
     labels: Sequence[str]
@@ -99,7 +99,8 @@ class CheckResult:
             if self.tested < len(self.examples):
                 text += f"; too few clips to test {len(self.examples) - self.tested} of {len(self.examples)}"
         elif len(self.labels) == 1 and self.tested:
-            text = f"One class, so no accuracy to estimate; {self.tested - self.rejected} of {self.tested} left-out clips are recognised"
+            kept = f"{self.tested - self.rejected} of {self.tested}"
+            text = f"One class, so no accuracy to estimate; {kept} left-out clips are recognised"
         else:
             text = "Too few clips to estimate accuracy; three or more a class give a first estimate"
         if count := len({suspect.example.id for suspect in self.suspects}):

@@ -165,7 +165,7 @@ class Classifier:
         return check(self.state)
 
     def add(self, label: str | None, clips: Clips, *, skip_bad: bool = False) -> list[Example]:
-        """Add clips to a class, new or not, or to the background if `label` is None. Returns what was added."""
+        """Add clips to a class, new or not, or to the background if `label` is None. Returns the new ones."""
         name = None if label is None else clean_label(label)
         added = read_examples([(clip, name, None) for clip in as_clips(clips)], skip_bad)
         if not added:

@@ -1,4 +1,4 @@
-"""The classifier file: a ZIP archive of JSON, WAV and NumPy members. docs/architecture.md gives the format."""
+"""The classifier file: a ZIP archive of JSON, WAV and NumPy members. See docs/architecture.md."""
 
 import io
 import json

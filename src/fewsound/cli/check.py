@@ -17,7 +17,9 @@ def register(commands: Commands) -> None:
         ["fewsound check home.fewsound", "fewsound check home.fewsound -o report.html"],
     )
     add_model(parser)
-    parser.add_argument("-o", "--output", type=Path, metavar="HTML", help="also write a self-contained report page")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="HTML", help="also write a self-contained report page"
+    )
     parser.add_argument("--format", choices=["table", "jsonl"], default="table", help="default: table")
 
 
@@ -30,12 +32,21 @@ def run(arguments: argparse.Namespace) -> None:
     result = classifier.check()
     pairs = [vars(pair) for pair in result.confused_pairs]
     suspects = [
-        {"id": each.example.id, "label": each.example.label, "clip": each.example.name, "problem": each.problem, "detail": each.detail}
+        {
+            "id": each.example.id,
+            "label": each.example.label,
+            "clip": each.example.name,
+            "problem": each.problem,
+            "detail": each.detail,
+        }
         for each in result.suspects
     ]
     if arguments.format == "jsonl":
         names = ["accuracy", "interval", "left_out", "tested", "rejected", "neediest_class", "summary"]
-        record = {name: getattr(result, name) for name in names} | {"confused_pairs": pairs, "suspects": suspects}
+        record = {name: getattr(result, name) for name in names} | {
+            "confused_pairs": pairs,
+            "suspects": suspects,
+        }
         print_records([record], [], "jsonl")
     else:
         print(result.summary)

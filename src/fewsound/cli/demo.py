@@ -16,7 +16,9 @@ def register(commands: Commands) -> None:
         "generate a few sounds, learn them, and classify new ones",
         ["fewsound demo", "fewsound demo --keep playground/"],
     )
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the sounds and classifier in a new folder")
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="leave the sounds and classifier in a new folder"
+    )
     add_encoder(parser)
 
 

@@ -13,12 +13,17 @@ def register(commands: Commands) -> None:
         "add",
         add,
         "add clips to a class, new or not, or to the background",
-        ["fewsound add home.fewsound doorbell ring1.wav more-rings/", "fewsound add home.fewsound --background room.wav"],
+        [
+            "fewsound add home.fewsound doorbell ring1.wav more-rings/",
+            "fewsound add home.fewsound --background room.wav",
+        ],
     )
     add_model(parser)
     target = parser.add_mutually_exclusive_group()
     target.add_argument("label", nargs="?", metavar="LABEL", help="the class")
-    target.add_argument("--background", nargs="+", metavar="PATH", help="audio with none of the classes in it")
+    target.add_argument(
+        "--background", nargs="+", metavar="PATH", help="audio with none of the classes in it"
+    )
     parser.add_argument("paths", nargs="*", metavar="PATH", help="audio files, or folders of them")
     add_skip_bad(parser)
 
@@ -31,7 +36,9 @@ def register(commands: Commands) -> None:
     )
     add_model(parser)
     parser.add_argument("labels", nargs="*", metavar="LABEL", help="the classes to forget")
-    parser.add_argument("--clip", nargs="+", default=[], metavar="ID", help="ids that `fewsound info --clips` shows")
+    parser.add_argument(
+        "--clip", nargs="+", default=[], metavar="ID", help="ids that `fewsound info --clips` shows"
+    )
 
 
 def add(arguments: argparse.Namespace) -> None:
@@ -54,4 +61,5 @@ def remove(arguments: argparse.Namespace) -> None:
         classifier.remove_examples(arguments.clip)
         for label in dict.fromkeys(arguments.labels):
             classifier.remove(label)
-    say(f"Removed {counted(before - len(classifier.examples), 'clip')}; the classes are {', '.join(classifier.labels)}.")
+    removed = counted(before - len(classifier.examples), "clip")
+    say(f"Removed {removed}; the classes are {', '.join(classifier.labels)}.")

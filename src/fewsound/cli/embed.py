@@ -54,7 +54,11 @@ def run(arguments: argparse.Namespace) -> int:
         say(f"Saved {arguments.output}: {len(paths):,} × {len(first[1])}.")
     elif arguments.format == "csv":
         columns = ["path", *(f"v{index}" for index in range(len(first[1])))]
-        print_records((dict(zip(columns, [path, *v.tolist()], strict=True)) for path, v in rows), columns, "csv")
+        print_records(
+            (dict(zip(columns, [path, *v.tolist()], strict=True)) for path, v in rows), columns, "csv"
+        )
     else:
-        print_records(({"path": path, "vector": v.astype(float).round(7).tolist()} for path, v in rows), [], "jsonl")
+        print_records(
+            ({"path": path, "vector": v.astype(float).round(7).tolist()} for path, v in rows), [], "jsonl"
+        )
     return failures.exit_status

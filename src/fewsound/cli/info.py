@@ -26,7 +26,9 @@ def run(arguments: argparse.Namespace) -> None:
     if contents.false_accept:
         about.append(f"False-accept rate: {contents.false_accept:g}")
     if contents.vectors.slowdown > 1:
-        about.append(f"Audio is slowed {contents.vectors.slowdown} times, to bring high sounds into the encoder's band.")
+        about.append(
+            f"Audio is slowed {contents.vectors.slowdown} times, so that the encoder hears high sounds."
+        )
     about.append("The file contains the recordings; `fewsound export` writes a form without them.\n")
     (print if arguments.format == "table" else say)(printable("\n".join(about)))
 
@@ -37,5 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
         for example in contents.examples:
             lengths[example.label].append(example.seconds)
         columns = ["label", "clips", "seconds"]
-        records = [{"label": label, "clips": len(each), "seconds": sum(each)} for label, each in lengths.items()]
+        records = [
+            {"label": label, "clips": len(each), "seconds": sum(each)} for label, each in lengths.items()
+        ]
     print_records(records, columns, arguments.format)

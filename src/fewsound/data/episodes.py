@@ -54,7 +54,9 @@ def group_numbers(groups: Sequence[str | None] | None, clips: int) -> Ints:
     return np.asarray(np.unique(names, return_inverse=True)[1])
 
 
-def _draw_one(members: list[Ints], group_of: Ints, ways: int, shots: int, random: np.random.Generator) -> Ints:
+def _draw_one(
+    members: Sequence[Ints], group_of: Ints, ways: int, shots: int, random: np.random.Generator
+) -> Ints:
     """[ways, 1 + shots], the query first."""
     for _ in range(_MAX_REDRAWS):
         shuffled = [random.permutation(members[index]) for index in random.permutation(len(members))[:ways]]

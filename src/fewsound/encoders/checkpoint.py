@@ -31,7 +31,7 @@ def hub_file(source: str, name: str) -> Path:
     except Exception as error:  # the Hub's client raises its own errors and its HTTP library's
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise EncoderError(
-            f"could not download {source} ({reason}); check the name, the connection and the free disk space, "
+            f"could not download {source} ({reason}); check the name, the connection and the disk space, "
             "or give a folder that holds the model as the encoder"
         ) from error
 

@@ -57,7 +57,7 @@ def embed_each(clips: Iterable[Clip], encoder: Encoder) -> Iterator[tuple[Clip, 
 def for_each_sound(
     work: Callable[[Sound, Embedder], R], clips: Iterable[Clip], encoder: Encoder, cache: bool = True
 ) -> Iterator[tuple[Clip, R | AudioError]]:
-    """Read each clip and run `work` on it. Many clips go a few at a time, which keeps the CPU's caches warm."""
+    """Read each clip and run `work` on it. Many clips go a few at a time, to keep CPU caches warm."""
 
     def run(batch: list[Clip], embedder: Embedder) -> list[tuple[Clip, R | AudioError]]:
         results = (

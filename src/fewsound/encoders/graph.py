@@ -29,7 +29,7 @@ class Graph:
     """
 
     def __init__(self, int8: bool = False, parent: "Graph | None" = None) -> None:
-        self.int8 = parent.int8 if parent else int8
+        self.int8: bool = parent.int8 if parent else int8
         self._numbers: count[int] = parent._numbers if parent else count()
         self._nodes: list[onnx.NodeProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []

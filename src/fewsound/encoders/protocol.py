@@ -1,7 +1,7 @@
 """What the rest of fewsound needs from an encoder."""
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from fewsound.arrays import Floats, Ints
 
@@ -16,7 +16,6 @@ class ViewPrior:
     other: float
 
 
-@runtime_checkable
 class Encoder(Protocol):
     """Waveforms are mono float32 at `sample_rate`. Methods may be called from several threads at once."""
 
@@ -27,6 +26,8 @@ class Encoder(Protocol):
     """What to give `load_encoder` to get this encoder again."""
     views: tuple[ViewPrior, ...]
     """Empty if nothing is known about the vector's parts."""
+
+    def __hash__(self) -> int: ...
 
     def vector(self, samples: Floats) -> Floats:
         """[dimensions] for a clip of any length."""

@@ -29,7 +29,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Recipe:
-    """With `silence`, attention also sees the padding that Whisper was trained with, worked out in advance."""
+    """With `silence`, attention also sees a stand-in for the padding that Whisper was trained with."""
 
     blocks: tuple[Block, ...]
     trimming: Trimming = field(default_factory=Trimming)

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class WhisperEncoder:
-    """`fingerprint` must change with what `parts` returns; `parts` is called only if a graph is not cached."""
+    """`fingerprint` must change with what `parts` returns; that is called only if a graph is not cached."""
 
     sample_rate = RATE_HZ
 

@@ -1,4 +1,4 @@
-"""The two graphs of a Whisper encoder: a clip to its vector, and a stretch of audio to its windows' vectors."""
+"""The two graphs of a Whisper encoder: a clip to its vector, and a stretch to its windows' vectors."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 
 from fewsound.encoders.checkpoint import Weights
-from fewsound.encoders.graph import BOOL, FLOAT, INT64, Graph
+from fewsound.encoders.graph import BOOL, FLOAT, INT64, Graph, Shape
 from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, Block, Dense, Readout, Recipe, View
 from fewsound.encoders.runtime import open_session
 from fewsound.encoders.sounding import PEAK, frame_energy, levelled_frames, sounding_frames
@@ -26,7 +26,7 @@ def silence_context(weights: Weights, depth: int) -> Silence:
     frames = len(weights["embed_positions.weight"])
     edges = np.linspace(_SILENCE_STARTS_AT_FRAME, frames, _SILENCE_KEYS + 1)
     picks = ((edges[:-1] + edges[1:]) / 2).astype(np.int64)
-    outputs = {
+    outputs: dict[str, tuple[str, int, Shape]] = {
         f"{name}_": (g.Gather(name, picks, axis=1), FLOAT, [1, "k", "w"])
         for name in layers.keys + layers.values
     }

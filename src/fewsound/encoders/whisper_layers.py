@@ -9,7 +9,6 @@ from fewsound.encoders.checkpoint import Weights
 from fewsound.encoders.graph import END, Graph
 from fewsound.encoders.recipe import RATE_HZ
 
-
 FFT_SAMPLES = 400
 HOP_SAMPLES = 160
 _HEAD_WIDTH = 64
@@ -18,7 +17,7 @@ _DYNAMIC_RANGE = 1e-8
 
 @dataclass(frozen=True)
 class Layers:
-    """Names of the stem's and blocks' outputs, and of the blocks' keys and values: each [1, frames, width]."""
+    """The stem's and blocks' outputs, and the blocks' keys and values: each [1, frames, width]."""
 
     states: list[str]
     keys: list[str]

@@ -1,4 +1,4 @@
-"""The closed-form fit behind the presets: shrink what varies within a class, stretch what separates classes."""
+"""The closed-form fit behind the presets: shrink what varies within a class, stretch what parts classes."""
 
 from collections.abc import Sequence
 

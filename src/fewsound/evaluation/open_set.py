@@ -44,7 +44,7 @@ def open_set_trials(
     seed: int = 0,
     groups: Sequence[str | None] | None = None,
 ) -> OpenSet:
-    """`enrol` names the classes, or says how many to draw. With `groups`, no query shares one with the support."""
+    """`enrol` names the classes, or says how many to draw. No query shares a group with the support."""
     label_of = np.array(labels)
     candidates, ways = _candidates(label_of, enrol, shots)
     group_of = group_numbers(groups, len(labels))

@@ -42,7 +42,7 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """A margin is `adapted @ detectors.T - thresholds`, less a penalty for being nearer a rival than the class.
+    """A margin is `adapted @ detectors.T - thresholds`, less a penalty if a rival is nearer than the class.
 
     `centroids` and `detectors` are [classes, dimensions]. `rivals` are the user's background and `noises` the
     kinds of plain noise that no class resembles, both as adapted vectors.
@@ -85,7 +85,7 @@ def fit_head(
     background: Floats | None = None,
     false_accept: float | None = None,
 ) -> Head:
-    """Fit on `vectors` [clips, dimensions] whose classes are 0, 1, ... `noises` are vectors of plain noise."""
+    """Fit on `vectors` [clips, dimensions] whose classes are 0, 1, ... `noises` are of plain noise."""
     members = np.eye(class_of.max() + 1, dtype=np.float32)[class_of]
     rule = fit_rule(vectors, members, views)
     adapted, noises = rule.adapt(vectors), rule.adapt(noises)
@@ -136,6 +136,6 @@ def check_false_accept(false_accept: float, pieces: int) -> None:
         raise DataError(f"the false-accept rate is a share between 0 and 1, such as 0.01, not {false_accept}")
     if pieces < (needed := int(np.ceil(1 / false_accept - 1e-9))):
         raise DataError(
-            f"too little background for a false-accept rate of {false_accept:g}: it takes at least {needed:,} "
-            f"clips or clip-length pieces of a recording, and there are {pieces:,}"
+            f"too little background for a false-accept rate of {false_accept:g}: it takes at least "
+            f"{needed:,} clips or clip-length pieces of a recording, and there are {pieces:,}"
         )

@@ -1,4 +1,4 @@
-"""How alike a class's clips are, how alike strangers are, and where between the two to say "none of these"."""
+"""How alike a class's clips are, how alike strangers are, and where between them to say "none of these"."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Levels:
 def estimate_levels(
     means: Floats, sizes: Floats, views: Sequence[ViewPrior], shares: Floats, noises: Floats
 ) -> Levels:
-    """From each class's mean unit vector and size. The fewer the clips, the more the encoder's prior counts."""
+    """From each class's mean unit vector and size. The fewer the clips, the more the prior counts."""
     classes = len(sizes)
     lengths = (means * means).sum(axis=1)
     within = (sizes * lengths - 1) / np.maximum(sizes - 1, 1)

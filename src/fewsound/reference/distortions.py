@@ -40,7 +40,7 @@ def recorded_elsewhere(samples: Floats, random: np.random.Generator) -> Floats:
     """The same kind of sound from another source, room and microphone."""
     if random.random() < 0.7:
         samples = change_speed(samples, np.exp(random.uniform(-0.15, 0.15)))
-    samples = np.pad(_excerpt(samples, random), (random.integers(RATE_HZ // 4), 0))
+    samples = np.pad(_excerpt(samples, random), (int(random.integers(RATE_HZ // 4)), 0))
     if random.random() < 0.4:
         samples = reverberate(samples, random, random.uniform(0.15, 0.8), random.uniform(-10, 5))
     samples = _colour(samples, random)

@@ -69,13 +69,13 @@ def _prior(preset: Preset, name: str, items: Sequence[Item], labels: Sequence[st
     same, other = [], []
     for fold in range(_FOLDS):
         left_out = class_of % _FOLDS == fold
-        kept, tested = np.flatnonzero(~left_out), np.flatnonzero(left_out & is_clean)
+        kept, tested = np.flatnonzero(~left_out).tolist(), np.flatnonzero(left_out & is_clean).tolist()
         view = _fit_view(preset, name, [items[i] for i in kept], [labels[i] for i in kept])
         vectors = apply_view(view, _pooled([items[i] for i in tested]))
         first, second = np.triu_indices(len(tested), 1)
         cosines, is_same = (
             (vectors @ vectors.T)[first, second],
-            class_of[tested[first]] == class_of[tested[second]],
+            class_of[tested][first] == class_of[tested][second],
         )
         same.append(cosines[is_same].mean())
         other.append(cosines[~is_same].mean())

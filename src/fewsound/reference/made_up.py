@@ -43,7 +43,7 @@ def instrument_notes(random: np.random.Generator, count: int, rate: int) -> list
 
 
 def animal_calls(random: np.random.Generator, count: int, rate: int) -> list[Floats]:
-    """Calls of one made-up species: a pitch contour with harmonics, trill and rasp, repeated at its own pace."""
+    """Calls of one made-up species: a pitch contour with harmonics, trill and rasp, at its own pace."""
     hz, syllable_s = 2 ** random.uniform(7.5, 12.5), 10 ** random.uniform(-1.5, -0.1)
     gap_s, repeats = syllable_s * 10 ** random.uniform(-0.6, 0.5), random.uniform(0.3, 1.5) / syllable_s
     contour = random.normal(0, random.uniform(0.03, 0.45), random.integers(2, 6))

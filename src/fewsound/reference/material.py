@@ -26,7 +26,7 @@ _GENERATED_CLIPS_EACH = 8
 
 @dataclass(frozen=True)
 class Item:
-    """One pooled clip, [blocks, width]. `kind` is words, sounds, timbres or calls; `label` and `group` name their set."""
+    """One pooled clip, [blocks, width]. `kind` is words, sounds, timbres or calls."""
 
     pooled: Floats
     kind: str
