@@ -5,7 +5,6 @@ python benchmarks/detection.py speed [--ten-hours] [--publish]
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +15,7 @@ import av
 import numpy as np
 from common import publish, table
 from soundscapes import NOISES, RATE, changing_noise, hits, labels_of, make_scene, noise_clips
+from timing import command, seconds_for
 
 from fewsound import Classifier, Event
 from fewsound.parallel import map_ordered, thread_count
@@ -156,35 +156,20 @@ def write_flac(path, samples, seconds):
     return path
 
 
-def seconds_for(work, clock=time.perf_counter):
-    began = clock()
-    work()
-    return clock() - began
-
-
-def peak_mb(model, recording):
-    """Of the whole command. A small process starts it, since a child inherits its parent's peak."""
-    launch = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = [sys.executable, "-c", launch, sys.executable, "-m", "fewsound", "detect", model, recording]
-    return round(int(subprocess.check_output(command)) / (2**20 if sys.platform == "darwin" else 2**10))
-
-
 def speed_row(task, encoder, scene, folder, ten_hours):
     classifier, samples = Classifier.fit(scene.examples, encoder), scene.mixed(10)
     recording = write_flac(folder / "short.flac", samples, 360)
     list(classifier.detect((samples[: 10 * RATE], RATE)))
-    speed = 360 / min(seconds_for(lambda: list(classifier.detect(recording))) for _ in range(2))
+    speed = 360 / seconds_for(lambda: list(classifier.detect(recording)), 3)
     windows = [(samples[start : start + RATE], RATE) for start in range(0, 20 * RATE, RATE // 10)]
     per_window = 20 / seconds_for(lambda: classifier.predict(windows, cache=False))
-    core = seconds_for(lambda: streamed(classifier, samples[: 60 * RATE]), time.process_time) / 60
+    core = seconds_for(lambda: streamed(classifier, samples[: 60 * RATE]), clock=time.process_time) / 60
     classifier.save(model := folder / "model.fewsound")
-    memory = [peak_mb(model, recording), ""]
-    if ten_hours and task == WORDS:
-        memory[1] = peak_mb(model, write_flac(folder / "long.flac", samples, 36_000))
+    memory = [round(command("detect", model, recording).megabytes), ""]
+    if ten_hours and (task, encoder) == (WORDS, "default"):
+        memory[1] = round(
+            command("detect", model, write_flac(folder / "long.flac", samples, 36_000)).megabytes
+        )
     return [task, encoder, round(speed), f"{speed / per_window:.0f}", f"{core:.0%}", *memory]
 
 

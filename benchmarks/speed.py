@@ -184,7 +184,7 @@ def scale(folder: Path) -> str:
 
 
 SECTIONS = (embedding, startup, arithmetic, features, scale)
-OTHER_BENCHMARKS = {"detection": ["speed"], "serving": [], "training": []}
+OTHER_BENCHMARKS = {"detection": ["speed", "--ten-hours"], "serving": [], "training": []}
 
 if __name__ == "__main__":
     wanted = [word for word in sys.argv[1:] if not word.startswith("--")]

@@ -34,12 +34,14 @@ class Run:
     megabytes: float
 
 
-def seconds_for(work: Callable[[], object], repeats: int = 1) -> float:
+def seconds_for(
+    work: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> float:
     times = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         work()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return statistics.median(times)
 
 
