@@ -4,15 +4,15 @@ import argparse
 import io
 import logging
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 
 from fewsound.cli.output import say
 from fewsound.errors import FewsoundError
 
+_COMMAND_MODULES = """demo fit predict edit info check detect listen search serve export
+embed evaluate train reproduce reference"""
 _EXAMPLES = """examples:
   fewsound demo
   fewsound fit clips/ -o home.fewsound
@@ -35,9 +35,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        if register := getattr(import_module(f"fewsound.cli.{module.name}"), "register", None):
-            register(commands)
+    for module in _COMMAND_MODULES.split():
+        import_module(f"fewsound.cli.{module}").register(commands)
     return parser
 
 

@@ -29,7 +29,7 @@ def hub_file(source: str, name: str) -> Path:
         log.info("downloading %s of %s; this happens once", name, source)
         return Path(hf_hub_download(source, name))
     except Exception as error:  # the Hub's client raises its own errors and its HTTP library's
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0].split(". ")[0]
         raise EncoderError(
             f"could not download {source} ({reason}); check the name, the connection and the disk space, "
             "or give a folder that holds the model as the encoder"

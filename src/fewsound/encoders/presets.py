@@ -66,7 +66,7 @@ class Preset:
             lambda: (self.weights(folder), read_readout(path)),
             priors,
             int8,
-        )
+        ).prepared()
 
     def load_pooled(self) -> WhisperEncoder:
         """The encoder whose vectors are the recipe's blocks, on which a reference is fitted."""

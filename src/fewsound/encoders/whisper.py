@@ -2,10 +2,13 @@
 
 import hashlib
 import logging
+import os
 import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -42,6 +45,7 @@ class WhisperEncoder:
         described = f"{GRAPH_VERSION} {fingerprint} {recipe} {self._int8}"
         self.identity = f"whisper-{hashlib.sha256(described.encode()).hexdigest()[:24]}"
         self._sessions: dict[str, Session] = {}
+        self._unsaved: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
     def vector(self, samples: Floats) -> Floats:
@@ -54,14 +58,24 @@ class WhisperEncoder:
         vectors: Floats = self._session("windows").run(["vectors"], inputs)[0]
         return vectors
 
+    def prepared(self) -> Self:
+        """Download and build now if that is needed, on the caller's thread, where Ctrl-C can stop it."""
+        if not os.path.exists(self._path("clip")):  # noqa: PTH110 (Path.exists raises for a closed folder)
+            self._build()
+        return self
+
     def graph(self, kind: str = "clip") -> bytes:
         """The serialised ONNX model. A cached copy that fails its checksum is built again."""
-        path = cache_folder() / "graphs" / f"{self.identity}.{kind}"
-        with suppress(OSError), path.open("rb", buffering=0) as file:
+        if kind in self._unsaved:
+            return self._unsaved[kind]
+        with suppress(OSError), self._path(kind).open("rb", buffering=0) as file:
             checksum, model = file.read(4), file.readall()
             if model and checksum == _checksum(model):
                 return model
         return self._build()[kind]
+
+    def _path(self, kind: str) -> Path:
+        return cache_folder() / "graphs" / f"{self.identity}.{kind}"
 
     def _session(self, kind: str) -> Session:
         with self._lock:
@@ -76,11 +90,11 @@ class WhisperEncoder:
         weights, readout = self._parts()
         log.info("preparing the encoder %s; this happens once", self.source)
         graphs = WhisperGraphs(weights, self._recipe, readout, self._int8)
-        models = {"clip": graphs.clip().SerializeToString(), "windows": graphs.windows().SerializeToString()}
-        folder = cache_folder() / "graphs"
+        models = {"windows": graphs.windows().SerializeToString(), "clip": graphs.clip().SerializeToString()}
+        folder = self._path("clip").parent
         try:
             for kind, model in models.items():
-                with atomic_write(folder / f"{self.identity}.{kind}") as file:
+                with atomic_write(self._path(kind)) as file:
                     file.writelines([_checksum(model), model])
             with suppress(FileNotFoundError):  # another process is tidying too
                 for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_atime)[
@@ -88,6 +102,7 @@ class WhisperEncoder:
                 ]:
                     old.unlink()
         except OSError as error:
+            self._unsaved = models
             log.warning(
                 "cannot write to %s (%s), so every run prepares the encoder again; set FEWSOUND_CACHE to a "
                 "folder with room",
