@@ -93,6 +93,7 @@ def _clips_under(root: Path) -> list[LabelledClip]:
                 row.cells["src_file"],
             )
             for row in read_table(table, columns, required=columns)
+            if row.cells["category"]
         ]
     if (root / "metadata.csv").is_file():
         return read_labelled(root)
