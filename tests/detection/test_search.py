@@ -44,3 +44,16 @@ def test_the_command_writes_clips_and_names_a_bad_file(archive, tmp_path, run):
 def test_a_silent_query_is_refused(archive):
     with pytest.raises(FewsoundError, match="silent"):
         search(([0.0] * 999, 16000), archive, encoder="fast")
+
+
+def test_a_corrupt_or_unwritable_cache_only_costs_time(archive, tmp_path, monkeypatch, caplog):
+    expected = found("bird", archive, 2)
+    indexes = [path for path in cache_folder().glob("search/*/*") if path.is_file()]
+    assert indexes
+    for path in indexes:
+        path.write_bytes(bytes(path.stat().st_size))
+    assert found("bird", archive, 2) == expected
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("FEWSOUND_CACHE", str(tmp_path / "file"))
+    assert found("bird", archive, 2) == expected
+    assert caplog.text.count("the next search encodes") == 1

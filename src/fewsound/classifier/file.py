@@ -116,7 +116,9 @@ def locked(path: PathLike) -> Iterator[None]:
             f"{path}: another program is changing it; try again when that ends"
         ) from error
     except OSError as error:
-        raise ClassifierFileError(f"{path}: cannot write in its folder ({error.strerror})") from error
+        raise ClassifierFileError(
+            f"{path}: cannot write there ({error.strerror}); use another folder"
+        ) from error
     try:
         remove_stale_drafts(target)
         yield

@@ -1,6 +1,7 @@
 """The `fewsound` command."""
 
 import argparse
+import errno
 import io
 import logging
 import os
@@ -13,6 +14,10 @@ from fewsound.errors import FewsoundError
 
 _COMMAND_MODULES = """demo fit predict edit info check detect listen search serve export
 embed evaluate train reproduce reference"""
+_ADVICE: dict[int | None, str] = {
+    errno.ENOSPC: "; make room, and run the command again",
+    errno.EROFS: "; write somewhere else",
+}
 _EXAMPLES = """examples:
   fewsound demo
   fewsound fit clips/ -o home.fewsound
@@ -70,7 +75,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except FewsoundError as error:
         say(f"error: {error}")
     except OSError as error:
-        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        say(f"error: {problem}{_ADVICE.get(error.errno, '')}")
     except MemoryError:
         say("error: out of memory; free some, or split the job")
     finally:
