@@ -6,6 +6,7 @@ from fewsound import FewsoundError, search
 from fewsound.audio import read
 from fewsound.demo import generate
 from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.files import cache_folder
 
 
 @pytest.fixture
