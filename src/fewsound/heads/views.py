@@ -9,7 +9,7 @@ import numpy as np
 
 from fewsound.arrays import Floats, softmax, unit
 
-_STEPS = np.array([0.3, 0.6, 0.9])
+_STEPS = np.array([0.3, 0.6, 0.9, 0.99])
 _STEP_COST = 4.0  # in nats: the evidence needed to leave the prior entirely
 _SHARPNESS = 18.0
 _EVIDENCE_WEIGHT = 0.7
