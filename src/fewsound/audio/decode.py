@@ -19,6 +19,7 @@ from fewsound.files import PathLike
 
 _BLOCK_SAMPLES = 1 << 18
 _PACKETS_JOINED = 32
+_SHORT_FILE_BYTES = 1 << 18
 _OPTIONS = {
     # Playlists and their kin name other files and URLs. Neither those formats nor any protocol is allowed.
     "format_whitelist": (
@@ -29,6 +30,14 @@ _OPTIONS = {
 }
 
 log = logging.getLogger(__name__)
+
+
+def _opened(source: PathLike | bytes) -> BinaryIO:
+    """A short file is read at once: FFmpeg's reads and seeks would each give up the GIL."""
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    path = source if isinstance(source, Path) else Path(source)
+    return io.BytesIO(path.read_bytes()) if 0 < path.stat().st_size < _SHORT_FILE_BYTES else path.open("rb")
 
 
 class AudioStream:
@@ -43,8 +52,7 @@ class AudioStream:
         self.damaged = False
         with ExitStack() as stack:
             try:
-                file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
-                stack.enter_context(file)
+                file = stack.enter_context(_opened(source))
                 form = "wav" if self._read_header(file).startswith(b"WAVE", 8) else None  # saves probing
                 self._container = stack.enter_context(
                     av.open(file, "r", form, container_options=_OPTIONS, metadata_errors="ignore")

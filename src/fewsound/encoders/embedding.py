@@ -1,5 +1,6 @@
 """Clips to vectors, on all cores and through the cache."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -22,8 +23,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 Embedder = Callable[[Sound], Floats]
 
-_BATCH_CLIPS = 8
+_BATCH_CLIPS = 12
 _READ_AHEAD_SAMPLES = 1 << 19
+_TURN_WAIT_S = 0.004
 
 
 def embed(clips: Clip | Iterable[Clip], encoder: EncoderLike = "default") -> Floats:
@@ -61,11 +63,12 @@ def for_each_sound(
 
     def run(batch: list[Clip], embedder: Embedder) -> list[tuple[Clip, R | AudioError]]:
         results = (
-            sound if isinstance(sound, AudioError) else work(sound, embedder) for sound in _read_ahead(batch)
+            sound if isinstance(sound, AudioError) else work(sound, embedder)
+            for sound in _read_ahead(batch, turns)
         )
         return list(zip(batch, results, strict=True))
 
-    total, remaining = length_hint(clips), iter(clips)
+    total, remaining, turns = length_hint(clips), iter(clips), threading.Lock()
     size = min(_BATCH_CLIPS, 1 + total // (_BATCH_CLIPS * thread_count()))
     batches = iter(lambda: list(islice(remaining, size)), [])
     with VectorCache(cache) as stored:
@@ -97,16 +100,24 @@ def _embedder(encoder: Encoder, stored: VectorCache) -> Embedder:
     return embedder
 
 
-def _read_ahead(clips: list[Clip]) -> Iterator[Sound | AudioError]:
-    """Decode several clips in a row, unless they are long."""
-    ready: list[Sound | AudioError] = []
-    for clip in clips:
+def _read_ahead(clips: list[Clip], turns: threading.Lock) -> Iterator[Sound | AudioError]:
+    """Decode several clips in a row, unless they are long.
+
+    Short files are mostly Python work, and two threads at it pass the GIL to and fro. So they take turns,
+    but do not wait for a long file.
+    """
+    waiting = clips[::-1]
+    while waiting:
+        ready: list[Sound | AudioError] = []
+        has_turn, samples = turns.acquire(timeout=_TURN_WAIT_S), 0
         try:
-            ready.append(sound := read(clip))
-        except AudioError as error:
-            ready.append(error)
-            continue
-        if len(sound.samples) > _READ_AHEAD_SAMPLES:
-            yield from ready
-            ready = []
-    yield from ready
+            while waiting and samples < _READ_AHEAD_SAMPLES:
+                try:
+                    ready.append(sound := read(waiting.pop()))
+                    samples += len(sound.samples)
+                except AudioError as error:
+                    ready.append(error)
+        finally:
+            if has_turn:
+                turns.release()
+        yield from ready

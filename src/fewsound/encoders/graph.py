@@ -33,7 +33,9 @@ class Graph:
         self._numbers: count[int] = parent._numbers if parent else count()
         self._nodes: list[onnx.NodeProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        # A loop's weights live in the outer graph: inside its body they are copied at every step of loading.
+        self._constants: list[onnx.TensorProto] = parent._constants if parent else []
+        self._is_body = parent is not None
 
     def __getattr__(self, op: str) -> Callable[..., str]:
         if not op[0].isupper():
@@ -93,7 +95,8 @@ class Graph:
         infos = [
             helper.make_tensor_value_info(name, kind, shape) for name, (_, kind, shape) in outputs.items()
         ]
-        return helper.make_graph(self._nodes + renames, self.name(), self._inputs, infos, self._constants)
+        constants = [] if self._is_body else self._constants
+        return helper.make_graph(self._nodes + renames, self.name(), self._inputs, infos, constants)
 
     def model(self, outputs: Mapping[str, tuple[str, int, Shape]]) -> onnx.ModelProto:
         return helper.make_model(

@@ -51,8 +51,12 @@ def _power_spectrum(g: Graph, waveform: str) -> str:
     tail = g.cut(g.cut(hops, 2, END), 0, FFT_SAMPLES - 2 * HOP_SAMPLES, axis=1)
     frames = g.Concat(g.cut(hops, 0, -2), g.cut(hops, 1, -1), tail, axis=1)
     # A matrix product is several times as fast as ONNX Runtime's STFT.
-    basis = np.fft.rfft(np.diag(np.hanning(FFT_SAMPLES + 1)[:-1]))
-    real, imaginary = g.MatMul(frames, basis.real), g.MatMul(frames, basis.imag)
+    # The window is symmetric, so each frame folds in half about its middle sample, which counts twice.
+    basis = np.fft.rfft(np.diag(np.hanning(FFT_SAMPLES + 1)[:-1]))[1 : half + 1]
+    basis[-1] /= 2
+    rising, falling = g.cut(frames, 1, half + 1, axis=1), g.cut(frames, -1, half - 1, axis=1, step=-1)
+    real = g.MatMul(g.Add(rising, falling), basis.real)
+    imaginary = g.MatMul(g.Sub(rising, falling), basis.imag)
     return g.Add(g.Mul(real, real), g.Mul(imaginary, imaginary))
 
 
