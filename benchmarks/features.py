@@ -177,7 +177,7 @@ def _on_recordings(
     yield Feature(
         f"search, {seconds} s",
         lambda: search(paths[0], [recording]),
-        ["search", paths[0], recording],
+        ["search", paths[0], shutil.copy(recording, place / "not-indexed.wav")],
         None,
         *per_window,
     )

@@ -49,14 +49,12 @@ def embedding(folder: Path) -> str:
     if peers.HAS_LOCAL_WAKE:
         contenders["local-wake"] = (peers.local_wake_features, paths)
     if peers.HAS_AUDIOSETFIT:
-        contenders["audiosetfit, whisper-base"] = (peers.audiosetfit_vectors, paths[:8])
+        contenders["audiosetfit, whisper-base"] = (peers.audiosetfit_vectors, paths[:6])
     rates = {title: [] for title in contenders}
-    for turn in range(ROUNDS + 1):
+    for _ in range(ROUNDS):
         for title, (work, given) in contenders.items():
-            if turn:
-                rates[title].append(len(given) / seconds_for(partial(work, given)))
-            else:
-                work(given[:2])
+            work(given[: len(given) // 4])  # until the last contender's threads have stopped spinning
+            rates[title].append(len(given) / seconds_for(partial(work, given)))
     medians = {title: statistics.median(each) for title, each in rates.items()}
     rivals = [title for title in medians if not title.startswith("`")]
     rows = [

@@ -20,5 +20,6 @@ def open_session(model: bytes | str, gpu: bool = False) -> Session:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every clip length seen
+    options.enable_cpu_mem_arena = False  # threads would share its lock, and pass buffers between cores
     options.log_severity_level = 4  # failures reach us as exceptions
     return Session(model, options, providers=[_GPU, _CPU] if gpu else [_CPU])
