@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -25,6 +26,11 @@ def thread_count() -> int:
         if not setting.isdecimal() or int(setting) < 1:
             raise FewsoundError(f"FEWSOUND_THREADS must be a whole number above 0, not {setting!r}")
         return int(setting)
+    return _usable_cores()
+
+
+@cache
+def _usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for names in _QUOTA_FILES:
         with suppress(OSError, ValueError):  # no such file, or "max"

@@ -11,7 +11,7 @@ from sounds import write_classes, write_wav
 from fewsound import embed
 from fewsound.demo import SOUNDS, generate
 from fewsound.errors import FewsoundError, MissingExtraError, require_extra
-from fewsound.parallel import map_ordered, thread_count
+from fewsound.parallel import _usable_cores, map_ordered, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -165,4 +165,4 @@ def test_threads_can_be_set_and_follow_a_container_quota(monkeypatch, tmp_path):
     monkeypatch.delenv("FEWSOUND_THREADS")
     (tmp_path / "cpu.max").write_text("50000 100000\n")
     monkeypatch.setattr("fewsound.parallel._CGROUP", tmp_path)
-    assert thread_count() == 1
+    assert _usable_cores.__wrapped__() == 1

@@ -45,12 +45,12 @@ class VectorCache:
         if not setting.isdecimal():
             raise FewsoundError(f"FEWSOUND_CACHE_MB must be a whole number, not {setting!r}")
         self._limit_bytes = int(setting) << 20
-        self._path = cache_folder() / "vectors.sqlite"
         self._lock = threading.Lock()
         self._waiting: dict[bytes, bytes] = {}
         self._waiting_bytes = 0
         self._database: sqlite3.Connection | None = None
         if enabled and self._limit_bytes:
+            self._path = cache_folder() / "vectors.sqlite"
             with self._guarded():
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 self._database = sqlite3.connect(self._path, timeout=5, check_same_thread=False)

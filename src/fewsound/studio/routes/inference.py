@@ -1,6 +1,5 @@
 """The API that other programs call. It is all that a read-only server offers."""
 
-import asyncio
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -13,6 +12,7 @@ from fewsound.audio import EncodedAudio, read
 from fewsound.classifier import Classifier, Prediction
 from fewsound.detection import Event
 from fewsound.studio import limits
+from fewsound.studio.batching import Batcher
 from fewsound.studio.project import Project
 from fewsound.studio.routes.live import answer_stream
 from fewsound.studio.routes.uploads import AUDIO_BODY, receive_recording, refuse_forms
@@ -63,13 +63,14 @@ def inference_routes(project: Project, workers: Executor) -> APIRouter:
     def predict_upload(upload: EncodedAudio) -> Prediction:
         return taught(project).predict(read(upload, limits.CLIP_S), cache=False)[0]
 
+    batcher = Batcher(predict_upload, workers)
+
     @router.post("/predict", response_model=Prediction, **_AUDIO_ROUTE)
     async def predict(request: Request) -> JSONResponse:
         """Give one clip a class. `label` is null for "none of these"."""
         refuse_forms(request)
         upload = EncodedAudio(await request.body(), request.query_params.get("name", "audio"))
-        prediction = await asyncio.get_running_loop().run_in_executor(workers, predict_upload, upload)
-        return JSONResponse(vars(prediction))
+        return JSONResponse(vars(await batcher.answer(upload)))
 
     @router.post("/detect", **_AUDIO_ROUTE)
     async def detect(
