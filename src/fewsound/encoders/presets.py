@@ -87,7 +87,7 @@ PRESETS = {
                 "timbres": ViewPlan(96, means=(2, 3), deviations=(0, 1)),
                 "calls": ViewPlan(96, means=(2, 3), deviations=(0, 1)),
             },
-            Trimming(margin_frames=0, always_quiet_db=25, min_frames=10),
+            Trimming(margin_frames=0, always_quiet_db=30, min_frames=10),
             merge_after=1,
         ),
         Preset(
