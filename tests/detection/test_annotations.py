@@ -4,6 +4,7 @@ from sounds import write_classes, write_wav
 
 from fewsound import Classifier, Event, FewsoundError
 from fewsound.annotations import read_marks, to_audacity, to_csv, to_raven
+from fewsound.annotations.reading import is_timed
 from fewsound.audio import read
 from fewsound.data import read_labelled
 
@@ -141,3 +142,10 @@ def test_an_unreadable_recording_can_be_skipped(night):
     with pytest.raises(FewsoundError, match=r"bad\.wav"):
         Classifier.fit(night.parent, "fast")
     assert len(Classifier.fit(night.parent, "fast", skip_bad=True).examples) == 1
+
+
+def test_a_bad_first_mark_is_reported_and_the_file_still_counts(tmp_path):
+    (path := tmp_path / "dawn.txt").write_text("n/a\t2.5\twren\n4.5\t5.75\towl\n")
+    assert is_timed(path)
+    with pytest.raises(FewsoundError, match="line 1: expected a start"):
+        read_marks(path)

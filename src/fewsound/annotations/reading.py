@@ -103,7 +103,9 @@ def _rows(path: Path, label_column: str | None) -> list[Row]:
         return read_table(path, columns, required=["start", "label"] if label_column else ["start"])
     except DataError:
         below_title = list(dropwhile(lambda line: "\t" not in line[1].strip(), lines))
-        if below_title and _AUDACITY_FORMS[0].match(below_title[0][1]):
+        # A header holds no time. One time is enough, so that a bad first mark is reported, not passed over.
+        has_marks = any(_AUDACITY_FORMS[0].match(line) for _, line in below_title)
+        if has_marks and any(re.fullmatch(_TIME, cell) for cell in below_title[0][1].split("\t")[:2]):
             return list(_audacity_rows(path, below_title, _AUDACITY_FORMS[0]))
         raise
 
@@ -113,7 +115,7 @@ def _audacity_rows(path: Path, lines: Sequence[tuple[int, str]], form: re.Patter
         if line.lstrip('" ').startswith("\\"):  # the frequency range of the label above
             continue
         if not (found := form.match(line)):
-            raise Row(path, number, {}).error("expected a start, an end and a label, as on the first line")
+            raise Row(path, number, {}).error("expected a start, an end and a label")
         cells = (re.sub(r'^"(.*)"$', r"\1", cell.strip(" \t,;\x1a")).strip() for cell in found.groups(""))
         yield Row(path, number, dict(zip(("start", "end", "label"), cells, strict=True)))
 
