@@ -89,14 +89,17 @@ def test_progress_is_reported_to_the_end():
     assert seen == sorted(seen) and (seen[0], seen[-1]) == (20, 45)
 
 
-def test_memory_does_not_grow_with_the_recording():
+def test_memory_does_not_grow_with_the_recording(monkeypatch):
+    monkeypatch.setenv("FEWSOUND_THREADS", "2")
+
     def peak(minutes):
         sound = Sound(np.tile(hiss(60), minutes), RATE)
         tracemalloc.start()
         list(household().detect(sound))
         return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
 
-    assert peak(12)[0] < peak(4)[0] + 10e6  # eight more minutes are 30 MB
+    # Twenty more minutes are 77 MB. Whether the two threads peak together moves it by about 15.
+    assert peak(24)[0] < peak(4)[0] + 30e6
 
 
 def test_a_bad_file_is_named(tmp_path):
