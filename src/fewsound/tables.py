@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from pathlib import Path
 from fewsound.errors import DataError
 
 MAX_TABLE_BYTES = 256 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_GARBLED = 0.2
 _DELIMITERS = ",;\t|"
 _MAX_ROWS_ABOVE_HEADER = 50
 
@@ -37,10 +40,12 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise DataError(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MB for a table")
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
-    if text is None:
+    # Not `best()`: in a table of numbers, that can rank valid UTF-8 below its garbled Windows reading.
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if text is None or (text.encoding == "cp1252" and text.chaos > _GARBLED):
         raise DataError(f"{path}: not readable as text; save it as CSV UTF-8")
     return str(text)
 

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scenes import PLAN, scene, timeline
 from sounds import write_classes, write_wav
 
@@ -149,3 +151,36 @@ def test_a_bad_first_mark_is_reported_and_the_file_still_counts(tmp_path):
     assert is_timed(path)
     with pytest.raises(FewsoundError, match="line 1: expected a start"):
         read_marks(path)
+
+
+MARKS = st.lists(
+    st.tuples(
+        st.integers(0, 10**8), st.integers(1, 10**5), st.sampled_from(["wren", "tawny owl", "猫", "a, b"])
+    ),
+    min_size=1,
+    max_size=6,
+    unique_by=lambda mark: mark[0],
+)
+
+
+@given(
+    MARKS, st.sampled_from([to_raven, to_audacity, to_csv]), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])
+)
+def test_any_written_events_read_back(tmp_path_factory, marks, write, encoding):
+    expected = [(start / 1000, (start + length) / 1000, label) for start, length, label in marks]
+    path = tmp_path_factory.getbasetemp() / "written.txt"
+    path.write_bytes(write([Event(*each, 0.9) for each in expected]).encode(encoding))
+    assert [(mark.start, mark.end, mark.label) for mark in read_marks(path)] == expected
+
+
+@given(
+    st.sampled_from(["", f"{RAVEN}\n", "start,end,label\n", "1\t2\ta\n"]),
+    st.text('019.,:;-e\t\n\\" a', max_size=40),
+)
+def test_any_text_gives_sane_marks_or_a_message(tmp_path_factory, header, body):
+    path = tmp_path_factory.getbasetemp() / "junk.txt"
+    path.write_text(header + body)
+    try:
+        assert all(0 <= mark.start <= mark.end < float("inf") for mark in read_marks(path))
+    except FewsoundError as error:
+        assert "junk.txt" in str(error)
