@@ -4,13 +4,11 @@ import os
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from fewsound.backbones.names import HUB_IDS, is_ecapa, source_of
 from fewsound.encoders.checkpoint import Weights, file_hash, hub_file, read_config, read_whisper_weights
 from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
-from fewsound.encoders.recipe import Readout, View, plain_recipe
+from fewsound.encoders.recipe import Readout, plain_recipe, unfitted_view
 from fewsound.encoders.reference_file import read_preset_name
 from fewsound.encoders.whisper import WhisperEncoder
 from fewsound.errors import EncoderError
@@ -83,8 +81,6 @@ def _load_whisper(source: str, depth: int) -> Encoder:
     recipe = plain_recipe(depth)
 
     def parts() -> tuple[Weights, Readout]:
-        blocks = len(recipe.blocks)
-        unfitted = View(tuple(range(blocks)), np.zeros((blocks, 1)), np.ones((blocks, 1)))
-        return read_whisper_weights(source), Readout((unfitted,))
+        return read_whisper_weights(source), Readout((unfitted_view(len(recipe.blocks)),))
 
     return WhisperEncoder(source, sha256, recipe, parts)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from fewsound.arrays import Floats
 
 RATE_HZ = 16000
@@ -71,6 +73,11 @@ class View:
     layers: tuple[Dense, ...] = ()
     unit_blocks: bool = True
     unit_output: bool = True
+
+
+def unfitted_view(blocks: int) -> View:
+    """For an untrained backbone: each block is scaled to length 1, and then the whole."""
+    return View(tuple(range(blocks)), np.zeros((blocks, 1)), np.ones((blocks, 1)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,13 @@ Session: TypeAlias = onnxruntime.InferenceSession
 _CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
+def is_gpu_allowed() -> bool:
+    return os.environ.get("FEWSOUND_DEVICE") != "cpu"
+
+
 def has_gpu() -> bool:
     """Whether onnxruntime-gpu is installed and `FEWSOUND_DEVICE=cpu` does not rule it out."""
-    return os.environ.get("FEWSOUND_DEVICE") != "cpu" and _GPU in onnxruntime.get_available_providers()
+    return is_gpu_allowed() and _GPU in onnxruntime.get_available_providers()
 
 
 def open_session(model: bytes | str, gpu: bool = False) -> Session:

@@ -1,6 +1,5 @@
 """A torch backbone as an encoder. torch is imported only when one is asked for."""
 
-import os
 import threading
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,8 @@ from fewsound.encoders.onnx_file import OnnxEncoder
 from fewsound.encoders.piecewise import PiecewiseEncoder
 from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
-from fewsound.encoders.recipe import View
+from fewsound.encoders.recipe import unfitted_view
+from fewsound.encoders.runtime import is_gpu_allowed
 from fewsound.encoders.stored_backbone import StoredBackbone, ViewedEncoder
 from fewsound.errors import EncoderError, require_extra
 
@@ -27,7 +27,7 @@ class TorchEncoder(PiecewiseEncoder):
 
         self.source, self.identity = source, f"{backbone.kind}-bare-{fingerprint[:24]}"
         self.sample_rate, self.longest_s = backbone.sample_rate, min(self.longest_s, backbone.longest_s)
-        self._device = Hardware.choose("cpu" if os.environ.get("FEWSOUND_DEVICE") == "cpu" else "auto").device
+        self._device = Hardware.choose("auto" if is_gpu_allowed() else "cpu").device
         self._backbone = backbone.eval().to(self._device)
         self._lock = threading.Lock()  # torch spreads one clip over the cores by itself
 
@@ -48,9 +48,8 @@ def load_backbone_encoder(name: str) -> Encoder:
 
     backbone = load_backbone(name)
     stored = store(backbone)
-    unfitted = View(tuple(range(stored.blocks)), np.zeros((stored.blocks, 1)), np.ones((stored.blocks, 1)))
     bare = TorchEncoder(backbone, name, stored.fingerprint)
-    return ViewedEncoder(bare, unfitted, f"{stored.kind}-{stored.fingerprint[:24]}")
+    return ViewedEncoder(bare, unfitted_view(stored.blocks), f"{stored.kind}-{stored.fingerprint[:24]}")
 
 
 def restore_encoder(stored: StoredBackbone, source: str) -> TorchEncoder:
