@@ -74,6 +74,13 @@ def as_spreadsheet_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
+def csv_cell(value: object) -> object:
+    """Six decimals keep a microsecond."""
+    if isinstance(value, float):
+        return round(value, 6)
+    return as_spreadsheet_text(value) if isinstance(value, str) else value
+
+
 def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     try:

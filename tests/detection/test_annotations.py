@@ -55,6 +55,28 @@ def test_what_is_written_reads_back(tmp_path, write):
     assert marks_in(tmp_path / "a.txt", write([])) == []
 
 
+@pytest.mark.parametrize("write", [to_raven, to_audacity, to_csv])
+def test_a_short_call_keeps_its_times_and_band(tmp_path, write):
+    (path := tmp_path / "a.txt").write_text(
+        write([Event(3600.00025, 3600.00125, "bat", 0.9, 27840, 48480.5)])
+    )
+    (mark,) = read_marks(path)
+    assert (mark.start, mark.end, mark.low_hz, mark.high_hz) == (3600.00025, 3600.00125, 27840, 48480.5)
+
+
+def test_a_band_can_be_unknown_or_open_at_one_side(tmp_path):
+    events = [Event(1, 2, "a"), Event(3, 4, "a", 1, 500.0), Event(5, 6, "a", 1, None, 900.0)]
+    for write in (to_audacity, to_csv):
+        (path := tmp_path / "a.txt").write_text(write(events))
+        assert [(mark.low_hz, mark.high_hz) for mark in read_marks(path)] == [
+            (None, None),
+            (500, None),
+            (None, 900),
+        ]
+    assert "\t0.0\t4000.0\t" in to_raven(events[:1], high_hz=4000)
+    assert to_csv(events[:1]) == "path,start,end,label,confidence,low_hz,high_hz\n,1,2,a,1.0,,\n"
+
+
 def test_thousands_marks_follow_the_rest_of_the_file(tmp_path):
     assert marks_in(tmp_path / "a.csv", "start;end\n999.5;1,234\n") == [(999.5, 1234, "")]
     assert marks_in(tmp_path / "a.csv", "start;end\n1.233,5;1.234\n") == [(1233.5, 1234, "")]

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Event:
-    """Times are seconds from the start of the recording or stream. What a person marked has confidence 1."""
+    """Times are seconds from the start of the recording or stream. What a person marked has confidence 1.
+
+    `low_hz` and `high_hz` are the band that the sound lies in, or None if it is not known.
+    """
 
     start: float
     end: float
     label: str
     confidence: float = 1.0
+    low_hz: float | None = None
+    high_hz: float | None = None

@@ -38,6 +38,16 @@ _COLUMNS = {
         "event_label",
         "Call Type",
     ],
+    "low_hz": ["Low Freq (Hz)", "low_hz", "low_freq", "low_frequency", "low_f", "min_freq", "freq_low"],
+    "high_hz": [
+        "High Freq (Hz)",
+        "high_hz",
+        "high_freq",
+        "high_frequency",
+        "high_f",
+        "max_freq",
+        "freq_high",
+    ],
     "offset": ["File Offset (s)"],
     "group": GROUP_HEADINGS,
     "split": ["split"],
@@ -64,6 +74,8 @@ class Mark:
     label: str
     row: Row
     is_unsure: bool = False
+    low_hz: float | None = None
+    high_hz: float | None = None
 
     @property
     def recording(self) -> str:
@@ -82,7 +94,8 @@ def is_timed(path: Path) -> bool:
 def read_marks(path: Path, label_column: str | None = None) -> list[Mark]:
     """The marks in the file's order. One that is repeated, as Raven does for each view, counts once."""
     rows = _rows(path, label_column)
-    times = Times(row.cells.get(name, "") for row in rows for name in ("start", "end", "duration", "offset"))
+    numbers = ("start", "end", "duration", "offset", "low_hz", "high_hz")
+    times = Times(row.cells.get(name, "") for row in rows for name in numbers)
     marks: dict[tuple[object, ...], Mark] = {}
     for mark in _labelled([_unlabelled(row, times) for row in rows]):
         marks.setdefault((mark.recording, mark.start, mark.end, mark.label, mark.is_unsure), mark)
@@ -97,7 +110,7 @@ def _rows(path: Path, label_column: str | None) -> list[Row]:
         return []
     for form in _AUDACITY_FORMS:
         if lines and form.match(lines[0][1]):
-            return list(_audacity_rows(path, lines, form))
+            return _audacity_rows(path, lines, form)
     columns = _COLUMNS | ({"label": [label_column]} if label_column else {})
     try:
         return read_table(path, columns, required=["start", "label"] if label_column else ["start"])
@@ -106,18 +119,23 @@ def _rows(path: Path, label_column: str | None) -> list[Row]:
         # A header holds no time. One time is enough, so that a bad first mark is reported, not passed over.
         has_marks = any(_AUDACITY_FORMS[0].match(line) for _, line in below_title)
         if has_marks and any(re.fullmatch(_TIME, cell) for cell in below_title[0][1].split("\t")[:2]):
-            return list(_audacity_rows(path, below_title, _AUDACITY_FORMS[0]))
+            return _audacity_rows(path, below_title, _AUDACITY_FORMS[0])
         raise
 
 
-def _audacity_rows(path: Path, lines: Sequence[tuple[int, str]], form: re.Pattern[str]) -> Iterator[Row]:
+def _audacity_rows(path: Path, lines: Sequence[tuple[int, str]], form: re.Pattern[str]) -> list[Row]:
+    rows: list[Row] = []
     for number, line in lines:
         if line.lstrip('" ').startswith("\\"):  # the frequency range of the label above
+            if rows and (found := form.match(line.lstrip('" \\\t;,'))):
+                band = {"low_hz": found[1].strip('" '), "high_hz": found[2].strip('" ')}
+                rows[-1] = replace(rows[-1], cells={**rows[-1].cells, **band})
             continue
         if not (found := form.match(line)):
             raise Row(path, number, {}).error("expected a start, an end and a label")
         cells = (re.sub(r'^"(.*)"$', r"\1", cell.strip(" \t,;\x1a")).strip() for cell in found.groups(""))
-        yield Row(path, number, dict(zip(("start", "end", "label"), cells, strict=True)))
+        rows.append(Row(path, number, dict(zip(("start", "end", "label"), cells, strict=True))))
+    return rows
 
 
 def _unlabelled(row: Row, times: Times) -> Mark:
@@ -129,11 +147,13 @@ def _unlabelled(row: Row, times: Times) -> Mark:
         end = times.seconds(cells["end"]) if "end" in cells else start + times.seconds(cells["duration"])
         # In a Raven table over several files, begin times run on from one file to the next.
         shift = times.seconds(cells["offset"]) - start if cells.get("offset") and cells.get("file") else 0
+        low, high = (times.seconds(cells[name]) if cells.get(name) else -1 for name in ("low_hz", "high_hz"))
     except ValueError as error:
         raise row.error(str(error)) from error
     if end < max(start, 0):
         raise row.error(f"the mark ends at {end:g} s, before it or the recording starts")
-    return Mark(round(max(start + shift, 0), 6), round(end + shift, 6), "", row)
+    band = (None, None) if low == high else (low if low >= 0 else None, high if high > 0 else None)
+    return Mark(round(max(start + shift, 0), 6), round(end + shift, 6), "", row, False, *band)
 
 
 def _labelled(marks: Sequence[Mark]) -> list[Mark]:

@@ -4,10 +4,10 @@ import csv
 import io
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from fewsound.annotations.event import Event
-from fewsound.tables import as_spreadsheet_text
+from fewsound.tables import as_spreadsheet_text, csv_cell
 
 RAVEN_HEADER = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
@@ -28,7 +28,8 @@ class RavenTable:
             self.selections += 1
             rows.append(
                 f"{self.selections}\tSpectrogram 1\t1\t{self.elapsed_s + event.start:.6f}\t"
-                f"{self.elapsed_s + event.end:.6f}\t0.0\t{high_hz:.1f}\t{as_spreadsheet_text(event.label)}\t"
+                f"{self.elapsed_s + event.end:.6f}\t{event.low_hz or 0:.1f}\t{event.high_hz or high_hz:.1f}\t"
+                f"{as_spreadsheet_text(event.label)}\t"
                 f"{event.confidence:.4f}\t{path}\t{event.start:.6f}\n"
             )
         self.elapsed_s += seconds
@@ -36,22 +37,27 @@ class RavenTable:
 
 
 def to_raven(events: Iterable[Event], recording: str = "", high_hz: float = 8000) -> str:
-    """One recording's table. Every selection spans 0 to `high_hz`."""
+    """One recording's table. An event with no band spans 0 to `high_hz`."""
     return RAVEN_HEADER + RavenTable().rows(events, recording, high_hz)
 
 
 def to_audacity(events: Iterable[Event]) -> str:
-    return "".join(f"{event.start:.6f}\t{event.end:.6f}\t{event.label}\n" for event in events)
+    lines = []
+    for event in events:
+        lines.append(f"{event.start:.6f}\t{event.end:.6f}\t{event.label}\n")
+        if event.low_hz is not None or event.high_hz is not None:
+            low, high = (-1 if hz is None else hz for hz in (event.low_hz, event.high_hz))  # -1 is "not set"
+            lines.append(f"\\\t{low:.6f}\t{high:.6f}\n")
+    return "".join(lines)
 
 
 def to_csv(events: Iterable[Event], recording: str = "") -> str:
     """The columns of `fewsound detect --format csv`, which `fit` reads as a manifest."""
-    text, path = io.StringIO(), as_spreadsheet_text(recording)
+    text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["path", "start", "end", "label", "confidence"])
+    writer.writerow(["path", *(field.name for field in fields(Event))])
     for event in events:
-        times = round(event.start, 6), round(event.end, 6)
-        writer.writerow([path, *times, as_spreadsheet_text(event.label), round(event.confidence, 6)])
+        writer.writerow(map(csv_cell, [recording, *vars(event).values()]))
     return text.getvalue()
 
 

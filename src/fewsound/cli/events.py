@@ -9,7 +9,7 @@ from fewsound.errors import DataError
 if TYPE_CHECKING:
     from fewsound.evaluation.events import EventScore
 
-EVENT_COLUMNS = ["start", "end", "label", "confidence"]
+EVENT_COLUMNS = ["start", "end", "label", "confidence", "low_hz", "high_hz"]
 _METRICS = ["precision", "recall", "f1", "false_alarms_an_hour", "hits", "false_alarms", "misses"]
 
 

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 
-from fewsound.tables import as_spreadsheet_text
+from fewsound.tables import csv_cell
 
 Record = Mapping[str, object]
 
 NONE_OF_THESE = "(none of these)"
 _ROWS_THAT_SET_WIDTHS = 50
+_DECIMALS = {"start": 4, "end": 4, "low_hz": 0, "high_hz": 0}  # a bat's call can last 1 ms
 
 
 def printable(text: str) -> str:
@@ -36,7 +37,7 @@ def print_records(records: Iterable[Record], columns: Sequence[str], form: str, 
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(columns)
         for record in records:
-            writer.writerow(_csv_cell(record[column]) for column in columns)
+            writer.writerow(csv_cell(record[column]) for column in columns)
             if live:
                 sys.stdout.flush()
     else:
@@ -47,13 +48,9 @@ def print_records(records: Iterable[Record], columns: Sequence[str], form: str, 
             print("  ".join(map(str.ljust, row, widths)).rstrip(), flush=live)
 
 
-def _csv_cell(value: object) -> object:
-    if isinstance(value, float):
-        return round(value, 6)
-    return as_spreadsheet_text(value) if isinstance(value, str) else value
-
-
 def _table_cell(column: str, value: object) -> str:
     if value is None:
         return NONE_OF_THESE if column == "label" else ""
-    return f"{value:.3f}" if isinstance(value, float) else printable(str(value)).replace("\n", "\\n")
+    if isinstance(value, float):
+        return f"{value:.{_DECIMALS.get(column, 3)}f}"
+    return printable(str(value)).replace("\n", "\\n")
