@@ -13,7 +13,8 @@ import numpy as np
 import soxr
 
 from fewsound.arrays import Floats
-from fewsound.audio.sound import checked_rate, to_mono
+from fewsound.audio.mixing import Mixer
+from fewsound.audio.sound import checked_rate
 from fewsound.errors import AudioError
 from fewsound.files import PathLike
 
@@ -81,6 +82,7 @@ class AudioStream:
         rate = rate or self.rate
         resampler, source_rate, seconds = None, rate, 0.0
         nothing = np.empty(0, np.float32)
+        mixer = Mixer(self.rate, self.name, 32)
         for frame in self._joined_frames():
             if frame.sample_rate != source_rate:  # recordings joined end to end can change rate
                 if resampler:
@@ -88,11 +90,16 @@ class AudioStream:
                 source_rate = checked_rate(frame.sample_rate, self.name)
                 resampler = None if source_rate == rate else soxr.ResampleStream(source_rate, rate, 1)
             pcm = frame.to_ndarray()
-            block = to_mono(pcm if frame.format.is_planar else pcm.reshape(frame.samples, -1).T, self.name)
+            block = mixer.mix(
+                pcm.T if frame.format.is_planar else pcm.reshape(frame.samples, -1),
+                last=frame.samples < _BLOCK_SAMPLES,
+            )
             seconds += frame.samples / source_rate
             yield resampler.resample_chunk(block) if resampler else block
         if resampler:
-            yield resampler.resample_chunk(nothing, last=True)
+            yield resampler.resample_chunk(mixer.flush(), last=True)
+        elif len(rest := mixer.flush()):
+            yield rest
         if not seconds:
             raise AudioError(f"{self.name}: the file holds no audio")
         # Other formats' lengths are estimates, or the length of the video.

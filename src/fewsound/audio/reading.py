@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from fewsound.audio.decode import AudioStream
 from fewsound.audio.finding import find_audio
-from fewsound.audio.sound import Sound, checked_rate, to_mono
+from fewsound.audio.mixing import MAX_CHANNELS, Mixer, as_pcm, bits_used
+from fewsound.audio.sound import Sound, checked_rate
 from fewsound.errors import AudioError, TooLargeError
 from fewsound.files import PathLike
 
 MAX_CLIP_S = 3600.0
 MAX_CLIP_SAMPLES = 200_000_000
-_MAX_CHANNELS = 64
 
 
 @dataclass(frozen=True)
@@ -95,19 +95,10 @@ def _from_file(source: PathLike | bytes, name: str, max_seconds: float) -> Sound
 
 
 def from_array(samples: ArrayLike, rate: int) -> Sound:
-    try:
-        pcm = np.atleast_2d(samples)
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise AudioError(f"array: expected numbers ({error})") from error
-    if pcm.dtype.kind not in "fiu" or pcm.ndim != 2 or min(pcm.shape) > _MAX_CHANNELS:
-        raise AudioError(
-            f"array: expected numbers as [samples] or [samples, channels], not {pcm.dtype} {pcm.shape}"
-        )
+    pcm, rate = as_pcm(samples, "array"), checked_rate(rate, "array")
     if not pcm.size:
         raise AudioError("array: it holds no samples")
-    if pcm.dtype.kind == "i" and pcm.dtype.itemsize > 2:
-        # A wide type says nothing of the depth: a list of 16-bit values becomes int64.
-        peak = max(int(pcm.max()), -int(pcm.min()))
-        pcm = pcm / next(2.0**bits for bits in (15, 23, 31, 63) if peak <= 2**bits)
-    channels = pcm if pcm.shape[0] <= pcm.shape[1] else pcm.T
-    return Sound(to_mono(channels, "array"), checked_rate(rate, "array"), "array")
+    if min(pcm.shape) > MAX_CHANNELS:
+        raise AudioError(f"array: expected numbers as [samples] or [samples, channels], not {pcm.shape}")
+    mixer = Mixer(rate, "array", bits_used(pcm))
+    return Sound(mixer.mix(pcm if pcm.shape[0] > pcm.shape[1] else pcm.T, last=True), rate, "array")

@@ -9,15 +9,14 @@ from numpy.typing import ArrayLike
 from fewsound.annotations import Event
 from fewsound.arrays import Floats
 from fewsound.audio.band import warn_if_too_low
-from fewsound.audio.sound import checked_rate, to_mono
+from fewsound.audio.mixing import Mixer
+from fewsound.audio.sound import checked_rate
 from fewsound.detection.chunks import Chunk, Chunker
 from fewsound.detection.decisions import Decider, confidence
 from fewsound.detection.detector import Candidate, Detector
 from fewsound.detection.foreground import FRAMES_PER_S, to_frames
-from fewsound.errors import AudioError
 
 _TICK, _SCORES_LAST = to_frames(0.1), to_frames(0.6)
-_MAX_CHANNELS = 64
 
 
 class Stream:
@@ -59,18 +58,19 @@ class Stream:
         )
         self._unsampled: Floats = np.empty(0, np.float32)
         self._recent: list[tuple[int, Candidate]] = []
-        self._fed = 0
+        self._mixer, self._fed = Mixer(self.rate), 0
 
     def feed(self, samples: ArrayLike) -> list[Event]:
         """`samples` are [samples] or [samples, channels], float or integer. Returns the new events."""
-        mono = _mono(samples)
-        self._fed += len(mono)
+        mono = self._mixer.feed(samples)
+        self._fed += len(np.atleast_1d(samples))
         chunks = (chunk for block in self._resampled(mono) for chunk in self._chunker.feed(block))
         return [event for chunk in chunks for event in self._decider.decide(self._search(chunk), chunk.last)]
 
     def flush(self) -> list[Event]:
         """End the audio: return the events still held back, and `reset`."""
-        rest = [self._resampler.resample_chunk(self._unsampled, last=True)] if self._resampler else []
+        rest = list(self._resampled(self._mixer.flush()))
+        rest += [self._resampler.resample_chunk(self._unsampled, last=True)] if self._resampler else []
         beyond = max(lane.pause + lane.period for lane in self._detector.lanes)
         events = self._last_events(self._chunker.over(rest, beyond))
         self.reset()
@@ -98,17 +98,3 @@ class Stream:
         whole = len(held) // piece * piece
         self._unsampled = held[whole:].copy()
         yield from map(self._resampler.resample_chunk, held[:whole].reshape(-1, piece))
-
-
-def _mono(samples: ArrayLike) -> Floats:
-    """Unlike a whole clip's, a block's scale and mix must not depend on what the block happens to hold."""
-    pcm = np.atleast_1d(samples)
-    is_shaped = pcm.ndim == 1 or (pcm.ndim == 2 and 0 < pcm.shape[1] <= _MAX_CHANNELS)
-    if isinstance(samples, bytes | bytearray) or pcm.dtype.kind not in "fiu" or not is_shaped:
-        raise AudioError(
-            "stream: expected numbers as [samples] or [samples, channels]; for bytes, use np.frombuffer"
-        )
-    if pcm.dtype == np.int64:  # a list of 16-bit values
-        pcm = pcm / 2**15
-    scaled = to_mono(pcm.reshape(1, -1), "stream").reshape(pcm.shape)
-    return scaled if pcm.ndim == 1 else np.asarray(scaled.mean(axis=1))

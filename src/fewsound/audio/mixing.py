@@ -1,0 +1,133 @@
+"""The one mix to mono: blocks of any PCM type in, float32 out, the same whatever the blocks' sizes."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fewsound.arrays import Floats
+from fewsound.audio.polarity import ChannelBlend
+from fewsound.errors import AudioError
+
+Pcm = NDArray[Any]
+
+MAX_CHANNELS = 64
+_FRAMES_PER_S = 50
+_DEPTHS = (16, 24, 32, 64)
+# Floats may pass full scale, or hold whole numbers of up to 32 bits. But no sound leaps for a few samples.
+_HEADROOM, _LARGEST_SAMPLE = 8.0, 2.0**32
+_SPIKE_SAMPLES, _SPIKE_RATIO = 8, 100.0
+
+log = logging.getLogger(__name__)
+
+
+def as_pcm(samples: ArrayLike, name: str) -> Pcm:
+    """A caller's samples as [samples, channels], or an error that says what is wrong with them."""
+    expected = f"{name}: expected numbers as [samples] or [samples, channels]"
+    if isinstance(samples, bytes | bytearray):
+        raise AudioError(f"{expected}; for bytes, use np.frombuffer")
+    try:
+        pcm = np.atleast_1d(samples)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise AudioError(f"{expected} ({error})") from error
+    if pcm.dtype.kind not in "fiu" or pcm.ndim > 2:
+        raise AudioError(f"{expected}, not {pcm.dtype} {pcm.shape}")
+    if pcm.dtype.kind == "f" and not np.isfinite(pcm).all():
+        raise AudioError(f"{name}: some samples are NaN or infinite")
+    return pcm if pcm.ndim == 2 else pcm[:, None]
+
+
+def bits_used(pcm: Pcm, depths: Sequence[int] = _DEPTHS) -> int | None:
+    """The least depth that holds wide integers, whose type says nothing: a list of 16-bit values is int64.
+
+    None for other types, and for silence.
+    """
+    if pcm.dtype.kind == "f" or pcm.itemsize <= 2 or not pcm.any():
+        return None
+    span = int(pcm.max()) if pcm.dtype.kind == "u" else 2 * max(int(pcm.max()), -int(pcm.min()))
+    return next(bits for bits in depths if span <= 2**bits)
+
+
+class Mixer:
+    """Works in frames of 20 ms, and holds back less than one.
+
+    `bits` is the depth of 32- and 64-bit integers. If it is unknown, the first frame with sound sets it for
+    good: too low a guess only makes everything louder, but a second guess would be a step in level.
+    """
+
+    def __init__(self, rate: int, name: str = "stream", bits: int | None = None) -> None:
+        self.bits, self._name = bits, name
+        self._frame = rate // _FRAMES_PER_S
+        self._held: Pcm = np.empty((0, 0))
+        self._blend: ChannelBlend | None = None
+        self.has_silenced = False
+
+    def feed(self, samples: ArrayLike) -> Floats:
+        """Mono for the frames that a caller's [samples] or [samples, channels] complete."""
+        pcm = as_pcm(samples, self._name)
+        if not 0 < pcm.shape[1] <= MAX_CHANNELS:
+            raise AudioError(
+                f"{self._name}: expected numbers as [samples] or [samples, channels], not {pcm.shape}"
+            )
+        return self.mix(pcm)
+
+    def flush(self) -> Floats:
+        """What is held back, at the end of the audio."""
+        return self.mix(self._held[:0], last=True)
+
+    def mix(self, pcm: Pcm, last: bool = False) -> Floats:
+        """As `feed`, for [samples, channels] that need no checking. With `last`, it flushes too."""
+        parts = []
+        if (
+            len(pcm)
+            and len(self._held)
+            and (pcm.dtype, pcm.shape[1]) != (self._held.dtype, self._held.shape[1])
+        ):
+            parts.append(self.flush())
+        if len(self._held):
+            pcm = np.concatenate([self._held, pcm]) if len(pcm) else self._held
+        whole = len(pcm) - len(pcm) % self._frame
+        self._held = pcm[len(pcm) if last else whole :].copy()
+        if whole:
+            parts.append(self._mono(pcm[:whole].T.reshape(pcm.shape[1], -1, self._frame)))
+        if last and whole < len(pcm):
+            parts.append(self._mono(pcm[whole:].T[:, None]))
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.float32), *parts])
+
+    def _mono(self, frames: Pcm) -> Floats:
+        """`frames` are [channels, frames, samples]."""
+        scaled = self._without_spikes(frames) if frames.dtype.kind == "f" else self._scaled(frames)
+        if len(scaled) == 1:
+            return scaled.ravel()
+        if self._blend is None or self._blend.channels != len(scaled):
+            self._blend = ChannelBlend(len(scaled))
+        return self._blend.mono(scaled)
+
+    def _scaled(self, frames: Pcm) -> Floats:
+        bits = 8 * frames.itemsize
+        if bits > 16:
+            self.bits = self.bits or bits_used(frames[:, frames.any(axis=(0, 2)).argmax()])
+            bits = self.bits or bits
+        scaled: Floats = frames.astype(np.float32, order="C")
+        scaled *= 2.0 ** (1 - bits)
+        if frames.dtype.kind == "u":
+            scaled -= 1
+        return scaled
+
+    def _without_spikes(self, frames: Pcm) -> Floats:
+        """In a frame with a value that cannot be sound, whatever is past full scale becomes silence."""
+        if frames.min() >= -_HEADROOM and frames.max() <= _HEADROOM:
+            return frames.astype(np.float32, order="C")
+        with np.errstate(invalid="ignore", over="ignore"):
+            levels = np.abs(frames, dtype=np.float64)
+            usual = np.sort(levels)[..., -_SPIKE_SAMPLES - 1 :][..., :1]
+            limits = np.clip(_SPIKE_RATIO * usual, _HEADROOM, _LARGEST_SAMPLE)
+            is_spike = ~(levels <= limits).all(axis=2, keepdims=True) & ~(levels <= 1)
+        if is_spike.any() and not self.has_silenced:
+            self.has_silenced = True
+            log.warning(
+                "%s: some samples are damaged (NaN, or wildly large); using silence there", self._name
+            )
+        return np.where(is_spike, 0, frames).astype(np.float32, order="C")
