@@ -20,10 +20,10 @@ from fewsound.encoders.loading import load_encoder
 from fewsound.encoders.presets import PRESETS
 from fewsound.evaluation.accuracy import classifier_accuracy
 from fewsound.evaluation.labelled import EmbeddedSet
-from fewsound.files import cache_folder
 from fewsound.heads.head import Scores, fit_head
 from fewsound.reference import distortions
 from fewsound.reference.fitting import build_reference
+from fewsound.storage import cache_folder
 
 SETS = ("esc50", "speech_commands", "arabic_commands", "spoken_digits")
 KEYWORDS = ["yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go"]

@@ -6,7 +6,7 @@ from fewsound import FewsoundError, search
 from fewsound.audio import read
 from fewsound.demo import generate
 from fewsound.encoders.whisper import WhisperEncoder
-from fewsound.files import cache_folder
+from fewsound.storage import cache_folder
 
 
 @pytest.fixture

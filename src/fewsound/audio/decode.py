@@ -16,7 +16,7 @@ from fewsound.arrays import Floats
 from fewsound.audio.mixing import Mixer
 from fewsound.audio.sound import checked_rate
 from fewsound.errors import AudioError
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 
 _BLOCK_SAMPLES = 1 << 18
 _PACKETS_JOINED = 32

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fewsound.errors import AudioError
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 
 _SUFFIXES = """wav wave bwf rf64 w64 flac mp3 mp2 mpga ogg oga ogv opus spx m4a m4b m4r aac webm weba mka
 aif aiff aifc au snd caf amr wma wv ape ac3 sph

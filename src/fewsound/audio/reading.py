@@ -14,7 +14,7 @@ from fewsound.audio.finding import find_audio
 from fewsound.audio.mixing import MAX_CHANNELS, Mixer, as_pcm, bits_used
 from fewsound.audio.sound import Sound, checked_rate
 from fewsound.errors import AudioError, TooLargeError
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 
 MAX_CLIP_S = 3600.0
 MAX_CLIP_SAMPLES = 200_000_000

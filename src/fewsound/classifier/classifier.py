@@ -12,7 +12,7 @@ from fewsound.audio.band import high_reach_hz, slowed
 from fewsound.classifier.check import CheckResult, check
 from fewsound.classifier.detecting import detector_of
 from fewsound.classifier.examples import Example, read_examples
-from fewsound.classifier.file import Contents, locked, read_file, write_file
+from fewsound.classifier.file import Contents, check_vectors, locked, read_file, write_file
 from fewsound.classifier.prediction import Prediction
 from fewsound.classifier.state import State
 from fewsound.classifier.vectors import Vectors
@@ -24,7 +24,7 @@ from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import AudioError, DataError
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 
 Clips = Clip | Iterable[Clip]
 
@@ -90,7 +90,8 @@ class Classifier:
         is_replaced = classifier.encoder.identity != contents.vectors.encoder_identity
         if is_replaced and encoder is None and contents.encoder_source not in PRESETS:
             log.warning("the encoder %s has changed since %s was saved", contents.encoder_source, path)
-        stored = replace(classifier.state, vectors=contents.vectors)
+        check_vectors(path, contents, classifier.encoder)
+        stored = replace(classifier.state, vectors=contents.vectors, false_accept=contents.false_accept)
         classifier.state = stored.changed(contents.examples, contents.false_accept)
         classifier.notes = contents.notes
         return classifier

@@ -2,24 +2,28 @@
 
 import io
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fewsound import storage
+from fewsound.audio.sound import MAX_RATE_HZ
 from fewsound.classifier.examples import MAX_AUDIO_BYTES, Example
 from fewsound.classifier.vectors import Vectors
+from fewsound.encoders.embedding import noise_vectors
+from fewsound.encoders.protocol import Encoder
 from fewsound.errors import ClassifierFileError
-from fewsound.files import PathLike, atomic_write, remove_stale_drafts
+from fewsound.storage import PathLike, atomic_write, check_replaceable
 
 FORMAT_VERSION = 1
 _INDEX, _VECTORS = "classifier.json", "vectors.npy"
-_LOCK_WAIT_S = 600
 _EXAMPLE_FIELDS: Mapping[str, Any] = {
     "id": str,
     "label": str | None,
@@ -28,6 +32,17 @@ _EXAMPLE_FIELDS: Mapping[str, Any] = {
     "seconds": float,
     "high_reach_hz": float,
 }
+# NaN is in no range.
+_RANGES: Mapping[str, tuple[float, float]] = {
+    "format_version": (1, math.inf),
+    "false_accept": (math.nextafter(0, 1), math.nextafter(1, 0)),
+    "slowdown": (1, MAX_RATE_HZ),
+    "piece_s": (1, MAX_AUDIO_BYTES),
+    "seconds": (math.nextafter(0, 1), MAX_AUDIO_BYTES),
+    "high_reach_hz": (0, MAX_RATE_HZ),
+    "vectors": (1, MAX_AUDIO_BYTES),
+}
+_LARGEST_COMPONENT = 1e15  # past it, a vector's squared length can overflow
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -75,9 +90,7 @@ def write_file(path: PathLike, contents: Contents) -> None:
             for name, data in members:
                 archive.writestr(zipfile.ZipInfo(name), data)
     except OSError as error:
-        raise ClassifierFileError(
-            f"{path}: could not save ({error.strerror}) and nothing was changed; make room or save elsewhere"
-        ) from error
+        raise _unsaved(path, error) from error
 
 
 def read_file(path: PathLike) -> Contents:
@@ -90,73 +103,81 @@ def read_file(path: PathLike) -> Contents:
             if sum(member.file_size for member in archive.infolist()) > 2 * MAX_AUDIO_BYTES:
                 raise ValueError("too large")
             index = json.loads(archive.read(_INDEX))
-            if (version := _typed(index["format_version"], int)) > FORMAT_VERSION:
+            if (version := _field(index, "format_version", int)) > FORMAT_VERSION:
                 raise ClassifierFileError(
                     f"{path}: written by a newer fewsound (format {version}, and this one reads up to "
                     f"{FORMAT_VERSION}); upgrade fewsound"
                 )
             return _contents(archive, index)
     except (*_DAMAGE, OSError) as error:
-        raise ClassifierFileError(
-            f"{path}: damaged, or not a classifier file; use a backup or fit again"
-        ) from error
+        raise _damaged(path) from error
+
+
+def check_vectors(path: PathLike, contents: Contents, encoder: Encoder) -> None:
+    """Refuse stored vectors that claim to be `encoder`'s, and cannot be."""
+    if contents.examples and contents.vectors.encoder_identity == encoder.identity:
+        matrix = contents.vectors.of(contents.examples)
+        has_lengths = not encoder.views or np.allclose(np.linalg.norm(matrix, axis=1), 1, atol=0.1)
+        if matrix.shape[1] != noise_vectors(encoder).shape[1] or not has_lengths:
+            raise _damaged(path)
 
 
 @contextmanager
 def locked(path: PathLike) -> Iterator[None]:
     """Hold this from loading a file to saving it, so that two writers take turns and both changes last."""
-    from filelock import FileLock, Timeout
-
-    target = Path(path).resolve()
-    lock = FileLock(target.with_name(f".{target.name[:48]}.lock"), timeout=_LOCK_WAIT_S)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise ClassifierFileError(
-            f"{path}: another program is changing it; try again when that ends"
-        ) from error
-    except OSError as error:
-        raise ClassifierFileError(
-            f"{path}: cannot write there ({error.strerror}); use another folder"
-        ) from error
-    try:
-        remove_stale_drafts(target)
+    with ExitStack() as stack:
+        try:
+            check_replaceable(path)
+            stack.enter_context(storage.locked(path))
+        except OSError as error:
+            raise _unsaved(path, error) from error
         yield
-    finally:
-        lock.release()
+
+
+def _damaged(path: PathLike) -> ClassifierFileError:
+    return ClassifierFileError(f"{path}: damaged, or not a classifier file; use a backup or fit again")
+
+
+def _unsaved(path: PathLike, error: OSError) -> ClassifierFileError:
+    return ClassifierFileError(f"{path}: could not save ({error.strerror}), and nothing was changed")
 
 
 def _clip_member(number: int) -> str:
     return f"clips/{number:05}.wav"
 
 
-def _typed(value: Any, kind: Any) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError(f"expected {kind}")
+def _field(record: Any, name: str, kind: Any) -> Any:
+    if not isinstance(value := record[name], kind):
+        raise TypeError(f"{name} is no {kind}")
+    if name in _RANGES and value is not None and not _RANGES[name][0] <= value <= _RANGES[name][1]:
+        raise ValueError(f"{name} cannot be {value}")
     return value
 
 
 def _contents(archive: zipfile.ZipFile, index: Any) -> Contents:
-    entries, settings = _typed(index["examples"], list), index["settings"]
+    entries, settings = _field(index, "examples", list), index["settings"]
     examples = [
         Example(
-            **{name: _typed(entry[name], kind) for name, kind in _EXAMPLE_FIELDS.items()},
+            **{name: _field(entry, name, kind) for name, kind in _EXAMPLE_FIELDS.items()},
             wav=archive.read(_clip_member(number)),
         )
         for number, entry in enumerate(entries)
     ]
-    matrix = np.load(io.BytesIO(archive.read(_VECTORS)), allow_pickle=False).astype(np.float32, copy=False)
-    counts = [_typed(entry["vectors"], int) for entry in entries]
+    matrix = np.lib.format.read_array(io.BytesIO(archive.read(_VECTORS)), allow_pickle=False)
+    if matrix.dtype.kind != "f" or not np.abs(matrix).max(initial=0) < _LARGEST_COMPONENT:
+        raise ValueError("the vectors hold impossible numbers")
+    matrix = matrix.astype(np.float32, copy=False)
+    counts = [_field(entry, "vectors", int) for entry in entries]
     rows = dict(zip((example.id for example in examples), np.split(matrix, np.cumsum(counts)), strict=False))
     if matrix.ndim != 2 or len(matrix) != sum(counts) or len(rows) != len(examples):
         raise ValueError("the vectors do not match the examples")
-    if not all(len(rows[e.id]) == 1 or (e.label is None and len(rows[e.id])) for e in examples):
+    if not all(len(rows[example.id]) == 1 or example.label is None for example in examples):
         raise ValueError("an example has the wrong number of vectors")
-    identity = _typed(index["encoder"]["identity"], str)
+    identity = _field(index["encoder"], "identity", str)
     return Contents(
-        _typed(index["encoder"]["source"], str),
+        _field(index["encoder"], "source", str),
         examples,
-        Vectors(identity, _typed(settings["slowdown"], int), _typed(settings["piece_s"], int), rows),
-        _typed(settings["false_accept"], float | None),
-        _typed(index["notes"], dict),
+        Vectors(identity, _field(settings, "slowdown", int), _field(settings, "piece_s", int), rows),
+        _field(settings, "false_accept", float | None),
+        _field(index, "notes", dict),
     )

@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     from fewsound.arrays import Floats
     from fewsound.encoders.embedding import embed_each
     from fewsound.encoders.loading import load_encoder
-    from fewsound.files import atomic_write
+    from fewsound.storage import atomic_write
 
     failures = Failures()
     if arguments.output and arguments.output.suffix != ".npy":

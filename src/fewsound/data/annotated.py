@@ -13,7 +13,7 @@ from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under, is_hidden
 from fewsound.data.locating import Locator, folded
 from fewsound.data.manifest import label_in, usual_spellings
 from fewsound.errors import DataError
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 
 _TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 _ENDING = re.compile(r"(\.[^.]*|[ _-](labels?|annotations?|selections?|marks))$")

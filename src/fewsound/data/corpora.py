@@ -12,7 +12,7 @@ from fewsound.data.download import download_and_unpack
 from fewsound.data.labelled import LabelledClip, clean_label
 from fewsound.data.sources import read_labelled
 from fewsound.errors import DataError
-from fewsound.files import PathLike, cache_folder
+from fewsound.storage import PathLike, cache_folder
 from fewsound.tables import read_table
 
 

@@ -14,7 +14,7 @@ from fewsound.data.labelled import SPLIT_SPELLINGS, LabelledClip, clean_label, s
 from fewsound.data.manifest import read_manifest
 from fewsound.data.marked import marked_clips, unmarked_clips
 from fewsound.errors import DataError
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 
 Data = PathLike | Mapping[Any, Clip | Iterable[Clip]] | Sequence[LabelledClip]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from fewsound.annotations import to_audacity, to_csv, to_jsonl, to_raven
 from fewsound.detection.scanning import Scanned
 from fewsound.errors import DataError
-from fewsound.files import atomic_write
+from fewsound.storage import atomic_write
 
 FORMAT_VERSION = 1
 _SETTINGS_FILE = ".fewsound-detect.json"

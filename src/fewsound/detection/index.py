@@ -22,7 +22,7 @@ from fewsound.detection.shapes import LADDER, WORD_PAUSE
 from fewsound.detection.windows import Lane, Stretches, propose
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import AudioError
-from fewsound.files import atomic_write, cache_folder
+from fewsound.storage import atomic_write, cache_folder
 
 INDEX_VERSION = 1  # raise it when a change to the windows changes an index
 # The same for every query, so that one index serves them all: short sounds, and two-second stretches.

@@ -21,8 +21,8 @@ from fewsound.detection.templates import noisy_copies
 from fewsound.encoders.embedding import embed
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.errors import AudioError, DataError
-from fewsound.files import PathLike, atomic_write
 from fewsound.progress import progress
+from fewsound.storage import PathLike, atomic_write
 
 MAX_MATCHES = 10_000
 _LEAK_WEIGHT = 0.2

@@ -11,13 +11,13 @@ import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.audio import Clip, Sound, as_clips, read
-from fewsound.encoders.cache import VectorCache, content_key
 from fewsound.encoders.generated import plain_noises
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import AudioError, EncoderError
 from fewsound.parallel import map_ordered, thread_count
 from fewsound.progress import progress
+from fewsound.storage import Cache, cache_key
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -71,30 +71,30 @@ def for_each_sound(
     total, remaining, turns = length_hint(clips), iter(clips), threading.Lock()
     size = min(_BATCH_CLIPS, 1 + total // (_BATCH_CLIPS * thread_count()))
     batches = iter(lambda: list(islice(remaining, size)), [])
-    with VectorCache(cache) as stored:
-        results = map_ordered(partial(run, embedder=_embedder(encoder, stored)), batches)
-        yield from progress(chain.from_iterable(results), total or None, "embedding")
+    embedder = _embedder(encoder, Cache(limit_mb=None if cache else 0))
+    results = map_ordered(partial(run, embedder=embedder), batches)
+    yield from progress(chain.from_iterable(results), total or None, "embedding")
 
 
 def with_embedder(work: Callable[[T, Embedder], R], items: Iterable[T], encoder: Encoder) -> Iterator[R]:
     """Run `work` on each item, in parallel and in order, handing it the function that embeds one sound."""
-    with VectorCache() as stored:
-        embedder = _embedder(encoder, stored)
-        results = map_ordered(lambda item: work(item, embedder), items)
-        yield from progress(results, length_hint(items) or None, "embedding")
+    embedder = _embedder(encoder, Cache())
+    results = map_ordered(lambda item: work(item, embedder), items)
+    yield from progress(results, length_hint(items) or None, "embedding")
 
 
-def _embedder(encoder: Encoder, stored: VectorCache) -> Embedder:
+def _embedder(encoder: Encoder, cache: Cache) -> Embedder:
     """Each sound is its own call: int8 scales are taken from the input, so a batch would couple its clips."""
 
     def embedder(sound: Sound) -> Floats:
-        key = content_key(encoder.identity, sound)
-        if (vector := stored.get(key)) is None:
-            samples = sound.at_rate(encoder.sample_rate).samples
-            vector = encoder.vector(samples if len(samples) else np.zeros(1, np.float32))
-            if not np.isfinite(vector).all():
-                raise EncoderError(f"{sound.name}: the encoder {encoder.source} gave NaN or infinite values")
-            stored.put(key, vector)
+        key = cache_key("vector", encoder.identity, sound.rate, np.ascontiguousarray(sound.samples).data)
+        if cached := cache.get(key):
+            return np.frombuffer(cached, "<f4")
+        samples = sound.at_rate(encoder.sample_rate).samples
+        vector = encoder.vector(samples if len(samples) else np.zeros(1, np.float32))
+        if not np.isfinite(vector).all():
+            raise EncoderError(f"{sound.name}: the encoder {encoder.source} gave NaN or infinite values")
+        cache.put(key, vector.astype("<f4", copy=False).tobytes())
         return vector
 
     return embedder

@@ -12,7 +12,7 @@ from fewsound.encoders.recipe import Readout, plain_recipe, unfitted_view
 from fewsound.encoders.reference_file import read_preset_name
 from fewsound.encoders.whisper import WhisperEncoder
 from fewsound.errors import EncoderError
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 
 EncoderLike = PathLike | Encoder
 

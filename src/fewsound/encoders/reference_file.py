@@ -14,7 +14,7 @@ import numpy as np
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.encoders.recipe import Dense, Mixer, Readout, View
 from fewsound.errors import EncoderError
-from fewsound.files import atomic_write
+from fewsound.storage import atomic_write
 
 _LEVELS = 31  # six bits a weight keep the three presets under 10 MB
 

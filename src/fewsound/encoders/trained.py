@@ -14,7 +14,7 @@ from fewsound.encoders.protocol import Encoder
 from fewsound.encoders.recipe import Dense, View
 from fewsound.encoders.stored_backbone import StoredBackbone
 from fewsound.errors import EncoderError
-from fewsound.files import atomic_write
+from fewsound.storage import atomic_write
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "encoder.json"

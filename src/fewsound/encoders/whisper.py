@@ -2,12 +2,8 @@
 
 import hashlib
 import logging
-import os
 import threading
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -17,10 +13,11 @@ from fewsound.encoders.checkpoint import Weights
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, Readout, Recipe
 from fewsound.encoders.runtime import Session, has_gpu, open_session
-from fewsound.files import atomic_write, cache_folder
+from fewsound.storage import Cache
 
 GRAPH_VERSION = 1  # raise it when a change to the graph changes vectors
-_GRAPH_FILES_KEPT = 24
+# Graphs have room of their own: building one again takes the weights, which may be out of reach by then.
+_GRAPHS_MB = 4096
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +42,7 @@ class WhisperEncoder:
         described = f"{GRAPH_VERSION} {fingerprint} {recipe} {self._int8}"
         self.identity = f"whisper-{hashlib.sha256(described.encode()).hexdigest()[:24]}"
         self._sessions: dict[str, Session] = {}
+        self._graphs = Cache("graphs", _GRAPHS_MB)
         self._unsaved: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
@@ -60,22 +58,16 @@ class WhisperEncoder:
 
     def prepared(self) -> Self:
         """Download and build now if that is needed, on the caller's thread, where Ctrl-C can stop it."""
-        if not os.path.exists(self._path("clip")):  # noqa: PTH110 (Path.exists raises for a closed folder)
+        if self._key("clip") not in self._graphs:
             self._build()
         return self
 
     def graph(self, kind: str = "clip") -> bytes:
         """The serialised ONNX model. A cached copy that fails its checksum is built again."""
-        if kind in self._unsaved:
-            return self._unsaved[kind]
-        with suppress(OSError), self._path(kind).open("rb", buffering=0) as file:
-            checksum, model = file.read(4), file.readall()
-            if model and checksum == _checksum(model):
-                return model
-        return self._build()[kind]
+        return self._unsaved.get(kind) or self._graphs.get(self._key(kind)) or self._build()[kind]
 
-    def _path(self, kind: str) -> Path:
-        return cache_folder() / "graphs" / f"{self.identity}.{kind}"
+    def _key(self, kind: str) -> str:
+        return f"{self.identity}.{kind}"
 
     def _session(self, kind: str) -> Session:
         with self._lock:
@@ -91,26 +83,11 @@ class WhisperEncoder:
         log.info("preparing the encoder %s; this happens once", self.source)
         graphs = WhisperGraphs(weights, self._recipe, readout, self._int8)
         models = {"windows": graphs.windows().SerializeToString(), "clip": graphs.clip().SerializeToString()}
-        folder = self._path("clip").parent
-        try:
-            for kind, model in models.items():
-                with atomic_write(self._path(kind)) as file:
-                    file.writelines([_checksum(model), model])
-            with suppress(FileNotFoundError):  # another process is tidying too
-                for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_atime)[
-                    :-_GRAPH_FILES_KEPT
-                ]:
-                    old.unlink()
-        except OSError as error:
+        if not all(self._graphs.put(self._key(kind), model) for kind, model in models.items()):
             self._unsaved = models
             log.warning(
-                "cannot write to %s (%s), so every run prepares the encoder again; set FEWSOUND_CACHE to a "
+                "cannot write to %s, so every run prepares the encoder again; set FEWSOUND_CACHE to a "
                 "folder with room",
-                folder,
-                error.strerror,
+                self._graphs.folder,
             )
         return models
-
-
-def _checksum(model: bytes) -> bytes:
-    return zlib.crc32(model).to_bytes(4, "little")

@@ -9,7 +9,7 @@ from fewsound.classifier import Classifier
 from fewsound.encoders.whisper import WhisperEncoder
 from fewsound.errors import EncoderError
 from fewsound.export.head_graph import head_graph
-from fewsound.files import PathLike, atomic_write
+from fewsound.storage import PathLike, atomic_write
 
 FORMAT_VERSION = 1
 _DESCRIPTION = (

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from fewsound.classifier import Classifier
 from fewsound.classifier.check import CheckResult, Suspect
-from fewsound.files import PathLike, atomic_write
 from fewsound.report.figures import clip_map, confusion_matrix
 from fewsound.report.media import heard_hz, playable_wav
 from fewsound.report.spectrogram import spectrogram_png
+from fewsound.storage import PathLike, atomic_write
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
 THEME = Path(__file__).with_name("theme.css")

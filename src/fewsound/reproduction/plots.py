@@ -9,9 +9,9 @@ from statistics import fmean
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fewsound.files import atomic_write
 from fewsound.reproduction.grid import MODES, Cell, all_cells
 from fewsound.reproduction.results import Result
+from fewsound.storage import atomic_write
 
 
 def write_plots(results: Sequence[Result], folder: Path) -> list[Path]:

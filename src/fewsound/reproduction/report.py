@@ -9,10 +9,10 @@ from pathlib import Path
 from statistics import fmean
 
 from fewsound.errors import DataError, require_extra
-from fewsound.files import PathLike, atomic_write
 from fewsound.reproduction.claims import FEWEST_PAIRS, weigh_claims
 from fewsound.reproduction.grid import MODES, Cell, all_cells, cells_shown_in, table_names
 from fewsound.reproduction.results import Result, ResultsFolder, Score
+from fewsound.storage import PathLike, atomic_write
 from fewsound.tables import as_spreadsheet_text
 
 COLUMNS = (

@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import Accuracy
-from fewsound.files import atomic_write
 from fewsound.reproduction.grid import Run
+from fewsound.storage import atomic_write
 
 
 @dataclass(frozen=True)

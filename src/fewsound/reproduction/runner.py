@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from fewsound.data.corpora import CORPORA, read_corpus
 from fewsound.errors import require_extra
-from fewsound.files import PathLike
 from fewsound.reproduction.grid import Selection
 from fewsound.reproduction.results import Result, ResultsFolder
+from fewsound.storage import PathLike
 from fewsound.training.settings import Settings
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from fewsound.classifier import Classifier
 from fewsound.classifier.file import locked
 from fewsound.encoders.loading import EncoderLike
 from fewsound.errors import FewsoundError
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from fewsound.backbones.loading import load_backbone
 from fewsound.encoders.recipe import Dense, View
 from fewsound.encoders.torch_encoder import store
 from fewsound.errors import DataError
-from fewsound.files import atomic_write
+from fewsound.storage import atomic_write
 from fewsound.training.batches import draw_steps
 from fewsound.training.clips import ClipSet
 from fewsound.training.loop import Trainer

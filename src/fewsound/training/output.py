@@ -13,7 +13,7 @@ from fewsound.encoders.recipe import View
 from fewsound.encoders.stored_backbone import StoredBackbone
 from fewsound.encoders.trained import DESCRIPTION_FILE, WEIGHTS_FILE, read_description, save_trained
 from fewsound.errors import DataError, EncoderError
-from fewsound.files import atomic_write
+from fewsound.storage import atomic_write
 from fewsound.training.clips import ClipSet
 from fewsound.training.log import Epoch
 from fewsound.training.settings import Settings

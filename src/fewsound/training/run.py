@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fewsound.data import Data, read_labelled
 from fewsound.errors import DataError, EncoderError, require_extra
-from fewsound.files import PathLike
+from fewsound.storage import PathLike
 from fewsound.training.output import Trained
 from fewsound.training.settings import Settings
 from fewsound.training.splits import split_for_training, validation_episodes
