@@ -1,4 +1,5 @@
 import errno
+import io
 import json
 import os
 import subprocess
@@ -28,12 +29,14 @@ def saved(tmp_path):
     return path
 
 
-def rewritten(source, target, change):
+def rewritten(source, target, change=lambda index: None, vectors=lambda matrix: matrix):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         index = json.loads(old.read("classifier.json"))
         change(index)
+        np.save(matrix := io.BytesIO(), vectors(np.load(io.BytesIO(old.read("vectors.npy")))))
+        changed = {"classifier.json": json.dumps(index), "vectors.npy": matrix.getvalue()}
         for name in old.namelist():
-            new.writestr(name, json.dumps(index) if name == "classifier.json" else old.read(name))
+            new.writestr(name, changed.get(name) or old.read(name))
     return target
 
 
@@ -102,6 +105,59 @@ def test_an_index_of_the_wrong_shape_is_damage(tmp_path_factory, key, value):
         read_file(path)
 
 
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), -1, -1.0, 1e300, 10**30])
+@pytest.mark.parametrize(
+    "key", ["false_accept", "slowdown", "piece_s", "seconds", "high_reach_hz", "vectors"]
+)
+def test_an_impossible_number_is_damage(tmp_path, key, value):
+    def change(index):
+        (index["settings"] if key in index["settings"] else index["examples"][-1])[key] = value
+
+    with pytest.raises(ClassifierFileError, match="odd: damaged"):
+        read_file(rewritten(SAMPLE, tmp_path / "odd", change))
+
+
+def test_impossible_vectors_are_damage(saved, tmp_path):
+    for change in (
+        lambda matrix: np.where(matrix == matrix.max(), np.nan, matrix),
+        lambda matrix: matrix * np.inf,
+        lambda matrix: matrix * 1e30,
+        lambda matrix: matrix * 0,
+        lambda matrix: matrix[:, :-1],
+        lambda matrix: matrix[:, :0],
+        lambda matrix: np.pad(matrix, [(0, 0), (0, 1)]),
+        lambda matrix: matrix.astype(complex),
+    ):
+        with pytest.raises(ClassifierFileError, match="odd: damaged"):
+            Classifier.load(rewritten(saved, tmp_path / "odd", vectors=change))
+
+
+def test_silent_background_is_no_damage(saved):
+    with Classifier.editing(saved) as classifier:
+        classifier.add(None, [(np.zeros(length), 16000) for length in (1, 48000)])
+    assert Classifier.load(saved).examples == classifier.examples
+
+
+def test_removing_clips_cannot_empty_the_file(saved, run):
+    before = saved.read_bytes()
+    status, _, err = run("remove", saved, "--clip", *(each.id for each in read_file(saved).examples))
+    assert (status, saved.read_bytes()) == (1, before) and "would leave no class" in err
+
+
+def test_a_false_accept_rate_blocks_no_later_change(tmp_path, caplog):
+    room = (np.concatenate([generate("bird", seed).samples for seed in range(20)]), 16000)
+    path = tmp_path / "strict"
+    Classifier.fit(examples(1, ["alarm"]), "fast", background=room, false_accept=0.05).save(path)
+    with Classifier.editing(path) as classifier:
+        classifier.add("knock", [(np.tile(generate("knock", seed).samples, 4), 16000) for seed in range(3)])
+    assert caplog.text.count("now 5 clip-length pieces") == 1
+    with Classifier.editing(path) as classifier:
+        answers = classifier.predict([generate("alarm", 0), generate("bird", 30)])
+        assert [each.label for each in answers] == ["alarm", None]
+        classifier.remove_examples([each.id for each in classifier.examples if each.label is None])
+    assert Classifier.load(path).state.false_accept == 0.05
+
+
 def test_a_full_disk_leaves_the_old_file_and_no_litter(saved, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -127,7 +183,7 @@ def test_a_kill_during_a_save_leaves_the_old_file_and_frees_the_lock(saved):
     with Classifier.editing(saved) as classifier:
         classifier.remove("knock")
     assert Classifier.load(saved).labels == ["alarm", "bird", "doorbell"]
-    assert not list(saved.parent.glob(".*.part"))
+    assert not list(saved.parent.glob(".*"))
 
 
 def test_a_private_file_stays_private(saved):

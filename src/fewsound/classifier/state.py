@@ -1,5 +1,6 @@
 """Everything a classifier knows at one moment. A change makes a new state, so readers need no lock."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,9 @@ from fewsound.classifier.vectors import Vectors, update_vectors
 from fewsound.encoders.embedding import noise_vectors
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import DataError
-from fewsound.heads.head import Head, check_false_accept, fit_head
+from fewsound.heads.head import Head, check_false_accept, fit_head, pieces_needed
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +31,17 @@ class State:
         )
         vectors = update_vectors(self.vectors, everything, self.encoder)
         state = State(self.encoder, tuple(everything), vectors, false_accept)
-        if false_accept is not None:
-            check_false_accept(false_accept, len(vectors.of(state.background)))
+        pieces = state.background_pieces
+        if false_accept is not None and false_accept != self.false_accept:
+            check_false_accept(false_accept, pieces)
+        elif false_accept and pieces < min(self.background_pieces, pieces_needed(false_accept)):
+            # Longer examples make for fewer pieces. The threshold then stands above them all.
+            log.warning(
+                "the background is now %d clip-length pieces, too few to hold the false-accept rate at %g; "
+                "add more of it",
+                pieces,
+                false_accept,
+            )
         return state
 
     @cached_property
@@ -39,6 +51,10 @@ class State:
     @cached_property
     def background(self) -> tuple[Example, ...]:
         return tuple(example for example in self.everything if example.label is None)
+
+    @property
+    def background_pieces(self) -> int:
+        return sum(len(self.vectors.rows.get(example.id, ())) for example in self.background)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:

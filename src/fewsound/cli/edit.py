@@ -57,9 +57,11 @@ def remove(arguments: argparse.Namespace) -> None:
     if not arguments.labels and not arguments.clip:
         raise DataError("say what to remove: fewsound remove MODEL LABEL...")
     with Classifier.editing(arguments.model, arguments.encoder) as classifier:
-        before = len(classifier.examples)
+        before, had_classes = len(classifier.examples), bool(classifier.labels)
         classifier.remove_examples(arguments.clip)
         for label in dict.fromkeys(arguments.labels):
             classifier.remove(label)
+        if had_classes and not classifier.labels:
+            raise DataError(f"{arguments.model}: that would leave no class; add another clip first")
     removed = counted(before - len(classifier.examples), "clip")
     say(f"Removed {removed}; the classes are {', '.join(classifier.labels)}.")

@@ -128,14 +128,20 @@ def _with_background(head: Head, background: Floats, false_accept: float | None)
     shift = float(np.quantile(margins, 1 - (false_accept or _DEFAULT_FALSE_ACCEPT), method="weibull"))
     if false_accept is None:  # a few odd background clips must not shut the classes out
         shift = float(np.clip(shift, 0, 0.25)) if len(background) * _DEFAULT_FALSE_ACCEPT >= 1 else 0
+    elif len(background) < pieces_needed(false_accept):  # too few to show that a lower threshold is safe
+        shift = max(shift, 0)
     return replace(head, thresholds=head.thresholds + shift)
+
+
+def pieces_needed(false_accept: float) -> float:
+    return float(np.ceil(1 / false_accept - 1e-9))
 
 
 def check_false_accept(false_accept: float, pieces: int) -> None:
     if not 0 < false_accept < 1:
         raise DataError(f"the false-accept rate is a share between 0 and 1, such as 0.01, not {false_accept}")
-    if pieces < (needed := int(np.ceil(1 / false_accept - 1e-9))):
+    if pieces < (needed := pieces_needed(false_accept)):
         raise DataError(
             f"too little background for a false-accept rate of {false_accept:g}: it takes at least "
-            f"{needed:,} clips or clip-length pieces of a recording, and there are {pieces:,}"
+            f"{needed:,.0f} clips or clip-length pieces of a recording, and there are {pieces:,}"
         )
