@@ -144,7 +144,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(survey, run, tmp_
 
 def test_a_missing_scheduler_is_one_clear_line(survey, run, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("fewsound.cluster.mapping._CONNECT_S", 0.3)
+    monkeypatch.setattr("fewsound.survey.cluster._CONNECT_S", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         status, _, err = run(

@@ -60,9 +60,9 @@ def run(arguments: argparse.Namespace) -> int:
 def _scans(
     arguments: argparse.Namespace, detector: "Detector", paths: Sequence[Path], failures: Failures
 ) -> "Iterator[Scanned]":
-    from fewsound.cluster.detecting import scan_on_cluster
     from fewsound.detection import scan_each
     from fewsound.progress import progress
+    from fewsound.survey.detecting import scan_on_cluster
 
     if arguments.cluster and paths:
         scans = scan_on_cluster(detector, paths, arguments.min_confidence, arguments.cluster)
@@ -78,7 +78,7 @@ def _scans(
 def _fill_folder(
     arguments: argparse.Namespace, detector: "Detector", model: str, paths: Sequence[Path], failures: Failures
 ) -> None:
-    from fewsound.detection.archive import ResultsFolder
+    from fewsound.survey.results import ResultsFolder
 
     if arguments.output.is_file() or arguments.output.suffix.lower() in (".csv", ".txt", ".jsonl", ".tsv"):
         raise DataError(f"-o takes a folder; for a single file, use > {arguments.output}")

@@ -45,8 +45,8 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fewsound.cluster import map_on_cluster
     from fewsound.reproduction import Selection, reproduce, write_report
+    from fewsound.survey.cluster import map_on_cluster
 
     if not arguments.report_only:
         selection = Selection(

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fewsound.audio.band import warn_if_too_low
-from fewsound.cluster.mapping import map_on_cluster
 from fewsound.detection import Detector, Scanned, scan_each
 from fewsound.detection.shapes import Shape
 from fewsound.detection.templates import Templates
 from fewsound.encoders.loading import load_encoder
 from fewsound.errors import EncoderError
+from fewsound.survey.cluster import map_on_cluster
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Runs over an archive, here or on a Dask cluster."""
