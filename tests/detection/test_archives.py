@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -11,12 +12,14 @@ import time
 from pathlib import Path
 
 import pytest
+from accounts import ordinary_user
 from dask_cluster import dask_cluster, wait_until
 from scenes import PLAN, household, scene, timeline
 from sounds import write_wav
 
 from fewsound import Classifier
 from fewsound.annotations import read_marks
+from fewsound.survey.results import ResultsFolder
 
 SHORT = PLAN[:2]
 
@@ -93,6 +96,100 @@ def test_a_second_run_does_only_what_is_new_or_changed(survey, run, tmp_path):
     assert "Already done: 2" in err and "1 event in 1 recording" in err
     assert reviewed.read_text() == "edited in Raven"
     assert "Already done: 2" in run("detect", "m", "survey/west", "-o", "out", "--format", "raven")[2]
+
+
+def detect(run):
+    """The exit status and the messages of a run that fills `out`."""
+    return run("detect", "m", "survey", "-o", "out")[::2]
+
+
+def test_a_touched_or_copied_recording_is_still_done(survey, run):
+    detect(run)
+    (table := Path("out/east/night.wav.detections.csv")).write_text("corrected")
+    (survey / "east/night.wav").touch()
+    survey.rename("away")
+    shutil.copytree("away", survey, copy_function=shutil.copyfile)
+    status, err = detect(run)
+    assert (status, table.read_text()) == (0, "corrected") and "Already done: 3" in err
+
+
+def test_a_recording_that_changes_under_an_old_date_is_done_again(survey, run):
+    whole = (path := survey / "east/night.wav").read_bytes()
+    for content, labels in ((whole[:99_000].ljust(len(whole), b"\0"), 1), (whole, 2)):
+        path.write_bytes(content)
+        os.utime(path, (1e9, 1e9))
+        assert detect(run)[0] == 0
+        assert len(read_marks(Path("out/east/night.wav.detections.csv"))) == labels
+
+
+def test_an_edit_outlasts_a_change_of_its_recording(survey, run):
+    detect(run)
+    written = (table := Path("out/east/night.wav.detections.csv")).stat()
+    table.write_text(edited := table.read_text().replace("bird", "wren"))
+    os.utime(table, ns=(written.st_atime_ns, written.st_mtime_ns))
+    for name in ("east/night.wav", "west/quiet.wav"):
+        write_wav(survey / name, scene([("alarm", 1)], 3))
+    status, err = detect(run)
+    assert (status, table.read_text()) == (1, edited)
+    assert f"{table}: its recording has changed" in err and "1 event in 1 recording" in err
+    table.unlink()
+    assert detect(run)[0] == 0 and "alarm" in table.read_text()
+
+
+def test_a_recording_that_grows_during_its_scan_is_done_again(survey, run, monkeypatch):
+    write = ResultsFolder.write
+
+    def grow_and_write(folder, recording, *rest):
+        write_wav(recording, scene([("alarm", 1)], 3))
+        write(folder, recording, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ResultsFolder, "write", grow_and_write)
+        detect(run)
+    assert "3 events in 3 recordings" in detect(run)[1]
+
+
+def test_results_without_receipts_are_kept_and_completed(survey, run):
+    detect(run)
+    for path in [*Path("out").glob("*/.*"), Path("out/west/night.wav.detections.csv")]:
+        path.unlink()
+    (table := Path("out/east/night.wav.detections.csv")).write_text("corrected")
+    os.utime(table, (1e9, 1e9))
+    status, err = detect(run)
+    assert (status, table.read_text()) == (0, "corrected") and "1 event in 1 recording" in err
+    assert f"{table} may be out of date" in err and "quiet" not in err
+
+
+def test_one_bad_entry_does_not_stop_an_archive(survey, run):
+    os.mkfifo(survey / "a-pipe.wav")
+    (survey / "a-device.wav").symlink_to("/dev/zero")
+    (survey / "a-loop.wav").symlink_to("a-loop.wav")
+    (survey / "a-disk").symlink_to("unplugged")
+    (survey / "east/up").symlink_to("..")
+    shutil.copy(survey / "east/night.wav", survey / f"a-{'long' * 62}.wav")
+    bad = ["a-pipe.wav", "a-device.wav", "a-loop.wav", "a-disk"]
+    status, _, err = run("detect", "m", "survey", f"survey/{'x' * 300}.wav", "-o", "out")
+    assert status == 1 and all(name in err for name in [*bad, "a-long", "xxx"])
+    assert len(results(Path("out"))) == 3
+    for command in (["predict", "m"], ["embed"], ["search", "survey/west/night.wav"]):
+        status, out, err = run(*command, "survey", "--encoder", "fast")
+        assert status == 1 and all(name in err for name in bad) and "west/night.wav" in out
+
+
+def test_closed_folders_and_another_users_run_do_not_stop_an_archive(survey, run):
+    detect(run)
+    for name in ("closed/night.wav", "listed/2024.05/night.wav", "east/new.wav", "new.wav"):
+        write_wav(survey / name, scene(SHORT, 6))
+    modes = {"survey/closed": 0, "survey/listed": 0o444, "out/east": 0o555, "out": 0o777}
+    for name, mode in modes.items():
+        Path(name).chmod(mode)
+    with ordinary_user(survey.parent):
+        status, err = detect(run)
+    for name in modes:
+        Path(name).chmod(0o755)
+    assert status == 1 and "2 events in 1 recording" in err
+    for name in ("survey/closed", "2024.05", "out/east/new.wav.detections.csv"):
+        assert f"{name}: Permission denied" in err
 
 
 def test_results_of_other_settings_or_recordings_are_not_mixed(survey, run):

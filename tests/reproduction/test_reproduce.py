@@ -68,6 +68,17 @@ def test_writes_csv_tables_and_plots_and_resumes_run_by_run(command, tmp_path, c
     assert command(tmp_path, "--report-only") == 1
 
 
+def test_an_edited_table_is_kept_and_the_others_move_on(command, tmp_path):
+    assert command(tmp_path, "--samples-per-class 5 --modes fixed --methods untrained") == 0
+    for receipt in tmp_path.glob(".*"):  # as in a folder from the first release
+        receipt.unlink()
+    (tmp_path / "tables.md").write_text("my notes")
+    assert command(tmp_path, "--samples-per-class 5 --modes fixed --methods sslo") == 0
+    assert (tmp_path / "tables.md").read_text() == "my notes"
+    assert [path.name for path in tmp_path.glob("*.new.*")] == ["tables.new.md"]
+    assert {row["method"] for row in rows_of(tmp_path / "results.csv")} == {"untrained", "sslo"}
+
+
 def test_a_cluster_gives_the_same_results(command, tmp_path):
     part = "--samples-per-class 5 --methods sslo"
     options = {

@@ -181,6 +181,14 @@ def test_a_users_own_file_is_not_replaced(models, tmp_path):
     assert (tmp_path / "log.csv").read_text() == "field notes"
 
 
+def test_overwrite_does_not_replace_the_manifest(models, clips_folder, tmp_path):
+    rows = "".join(f"{path},{path.parent.name}\n" for path in clips_folder.glob("*/*.wav"))
+    (manifest := tmp_path / "log.csv").write_text(f"path,label\n{rows}")
+    with pytest.raises(OSError, match="own inputs"):
+        train(manifest, tmp_path, backbone=models / "ecapa", overwrite=True)
+    assert manifest.read_text().endswith(rows)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -1,7 +1,9 @@
 """Which files under a folder are audio."""
 
+import logging
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from fewsound.errors import AudioError
@@ -13,35 +15,58 @@ mp4 m4v mov mkv avi wmv flv 3gp 3gpp 3ga mpg mpeg mts m2ts"""
 AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 
+log = logging.getLogger(__name__)
+
 
 def is_hidden(name: str) -> bool:
     """Whether an operating system, not the user, put this name in the folder."""
     return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 
-def audio_under(folder: Path, _ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Audio files at any depth, in name order. Links are followed, but not in circles."""
-    real = folder.resolve()
-    if real in _ancestors:
-        return
-    try:
-        with os.scandir(folder) as entries:
-            listing = sorted((entry.name, entry.is_dir()) for entry in entries if not is_hidden(entry.name))
-    except OSError as error:
-        raise AudioError(f"{folder}: {error.strerror}") from error
-    for name, is_folder in listing:
-        path = folder / name
-        if is_folder:
-            yield from audio_under(path, _ancestors | {real})
-        elif path.suffix.lower() in AUDIO_SUFFIXES:
+def log_skipped(error: AudioError) -> None:
+    log.warning("skipped %s", error)
+
+
+def audio_under(folder: Path, on_skip: Callable[[AudioError], None] = log_skipped) -> Iterator[Path]:
+    """Audio files at any depth, in name order. Links are followed, but not in circles.
+
+    A folder that cannot be listed is yielded like a file that cannot be read, and fails as one, alone.
+    `on_skip` is told of pipes and devices that are named like audio: reading one might never end.
+    """
+    waiting: list[tuple[Path, frozenset[Path]]] = [(folder, frozenset())]
+    while waiting:
+        path, ancestors = waiting.pop()
+        is_named_audio = path.suffix.lower() in AUDIO_SUFFIXES
+        try:
+            status = path.stat()
+        except OSError as error:  # it may be a folder, unless it is a dead link with another file's name
+            if is_named_audio or not (path.suffix and isinstance(error, FileNotFoundError)):
+                yield path
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            if (real := path.resolve()) not in ancestors:
+                try:
+                    children = sorted(os.listdir(path), reverse=True)  # noqa: PTH208 (names sort faster)
+                except OSError:
+                    yield path
+                else:
+                    within = ancestors | {real}
+                    waiting += [(path / name, within) for name in children if not is_hidden(name)]
+        elif is_named_audio and stat.S_ISREG(status.st_mode):
             yield path
+        elif is_named_audio:
+            on_skip(AudioError(f"{path}: not a regular file"))
 
 
-def find_audio(path: PathLike) -> list[Path]:
+def as_path(path: PathLike) -> Path:
+    return Path(path).expanduser() if os.fspath(path).startswith("~/") else Path(path)
+
+
+def find_audio(path: PathLike, on_skip: Callable[[AudioError], None] = log_skipped) -> list[Path]:
     """The audio under a folder, or the path itself, whatever its suffix, if it is no folder."""
-    path = Path(path).expanduser() if os.fspath(path).startswith("~/") else Path(path)
+    path = as_path(path)
     if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for an over-long name)
         return [path]
-    if found := list(audio_under(path)):
+    if found := list(audio_under(path, on_skip)):
         return found
     raise AudioError(f"{path}: the folder holds no audio files")

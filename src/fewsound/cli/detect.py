@@ -78,22 +78,28 @@ def _scans(
 def _fill_folder(
     arguments: argparse.Namespace, detector: "Detector", model: str, paths: Sequence[Path], failures: Failures
 ) -> None:
+    from fewsound.audio.finding import as_path
     from fewsound.survey.results import ResultsFolder
 
     if arguments.output.is_file() or arguments.output.suffix.lower() in (".csv", ".txt", ".jsonl", ".tsv"):
         raise DataError(f"-o takes a folder; for a single file, use > {arguments.output}")
     form = "csv" if arguments.format == "table" else arguments.format
     settings = {"classifier": model, "--min-confidence": arguments.min_confidence}
-    folder = ResultsFolder(
-        arguments.output, [Path(path).expanduser() for path in arguments.paths], form, settings
-    )
-    left = [path for path in paths if not folder.is_done(path)]
-    if len(left) < len(paths):
-        say(f"Already done: {counted(len(paths) - len(left), 'recording')}.")
+    folder = ResultsFolder(arguments.output, [as_path(path) for path in arguments.paths], form, settings)
+    left, done = [], 0
+    for path in paths:
+        with failures.carrying_on():
+            if folder.is_done(path):
+                done += 1
+            else:
+                left.append(path)
+    if done:
+        say(f"Already done: {counted(done, 'recording')}.")
     events = recordings = 0
     for scanned in _scans(arguments, detector, left, failures):
-        folder.write(Path(scanned.name), scanned, detector.heard_hz(scanned.rate))
-        events, recordings = events + len(scanned.events), recordings + 1
+        with failures.carrying_on():
+            folder.write(Path(scanned.name), scanned, detector.heard_hz(scanned.rate))
+            events, recordings = events + len(scanned.events), recordings + 1
     say(f"Found {counted(events, 'event')} in {counted(recordings, 'recording')}; see {arguments.output}.")
 
 

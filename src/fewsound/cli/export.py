@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     from fewsound.export import export_onnx
 
     output = arguments.output
-    if output.suffix.lower() != ".onnx" or output.resolve() == Path(arguments.model).resolve():
-        raise DataError(f"{output}: the export needs a file of its own, with a name that ends in .onnx")
+    if output.suffix.lower() != ".onnx":
+        raise DataError(f"{output}: the export is an ONNX file, so its name must end in .onnx")
     rate = export_onnx(Classifier.load(arguments.model, arguments.encoder), output)
     say(f"Saved {output} ({output.stat().st_size / 1e6:.0f} MB). It takes mono audio at {rate:,} Hz.")

@@ -1,10 +1,11 @@
 """Carry on past bad files, name each one, and fail at the end."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fewsound.cli.output import say
-from fewsound.errors import AudioError, FewsoundError
+from fewsound.errors import FewsoundError
 
 
 class Failures:
@@ -19,13 +20,18 @@ class Failures:
         self.count += 1
         say(f"error: {error}")
 
+    @contextmanager
+    def carrying_on(self) -> Iterator[None]:
+        try:
+            yield
+        except FewsoundError as error:
+            self.report(error)
+
     def find_audio(self, paths: Iterable[str]) -> list[Path]:
         from fewsound.audio import find_audio
 
         found = []
         for path in paths:
-            try:
-                found += find_audio(path)
-            except AudioError as error:
-                self.report(error)
+            with self.carrying_on():
+                found += find_audio(path, self.report)
         return found

@@ -60,11 +60,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Before NumPy loads: its own threads would spin against the ones that embed clips.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from fewsound.storage import kept_if_read
+
     log, messages = logging.getLogger("fewsound"), _Messages()
     log.setLevel(logging.INFO)
     log.addHandler(messages)
     try:
-        status = arguments.run(arguments) or 0
+        with kept_if_read(getattr(arguments, "output", None) or ""):
+            status = arguments.run(arguments) or 0
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # as with `| head`

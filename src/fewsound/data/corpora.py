@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from filelock import FileLock
-
 from fewsound.audio import clip_name
 from fewsound.data.download import download_and_unpack
 from fewsound.data.labelled import LabelledClip, clean_label
 from fewsound.data.sources import read_labelled
 from fewsound.errors import DataError
-from fewsound.storage import PathLike, cache_folder
+from fewsound.storage import PathLike, cache_folder, locked
 from fewsound.tables import read_table
 
 
@@ -109,7 +107,7 @@ def _clips_under(root: Path) -> list[LabelledClip]:
 def _downloaded(corpus: Corpus) -> Path:
     folder = cache_folder() / "corpora" / corpus.name
     draft = folder.with_suffix(".part")
-    with FileLock(folder.with_suffix(".lock")):
+    with locked(folder, wait_s=-1):
         if not folder.exists():
             shutil.rmtree(draft, ignore_errors=True)  # left by a killed download
             try:

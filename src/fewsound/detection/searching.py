@@ -82,7 +82,7 @@ def write_clips(matches: Sequence[Match], folder: PathLike) -> list[Path]:
     for rank, match in enumerate(matches):
         ranks[match.path].append(rank)
     files = [
-        Path(folder, f"{rank:0{len(str(len(matches)))}}_{match.path.stem[:100]}_{match.start:.2f}s.wav")
+        Path(folder, f"{rank:0{len(str(len(matches)))}}_{match.path.stem[:50]}_{match.start:.2f}s.wav")
         for rank, match in enumerate(matches, 1)
     ]
     for path, own in ranks.items():
@@ -94,10 +94,11 @@ def write_clips(matches: Sequence[Match], folder: PathLike) -> list[Path]:
 
 def _write_new(file: Path, sound: Sound) -> None:
     wav = to_wav(sound)
-    if file.exists() and file.read_bytes() != wav:
+    if not os.path.lexists(file):
+        with atomic_write(file) as opened:
+            opened.write(wav)
+    elif not file.is_file() or file.read_bytes() != wav:
         raise DataError(f"{file} exists and holds another sound; choose another folder")
-    with atomic_write(file) as opened:
-        opened.write(wav)
 
 
 def _log_skipped(error: AudioError) -> None:

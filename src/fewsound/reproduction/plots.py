@@ -1,9 +1,9 @@
 """Accuracy against clips a class, for each method, beside the published curves."""
 
+import io
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 from statistics import fmean
 
 from matplotlib.axes import Axes
@@ -11,12 +11,11 @@ from matplotlib.figure import Figure
 
 from fewsound.reproduction.grid import MODES, Cell, all_cells
 from fewsound.reproduction.results import Result
-from fewsound.storage import atomic_write
 
 
-def write_plots(results: Sequence[Result], folder: Path) -> list[Path]:
-    """One picture for each data set and batch size, with a panel for each mode and transform."""
-    paths = []
+def as_plots(results: Sequence[Result]) -> dict[str, bytes]:
+    """A PNG file, by name, for each data set and batch size, with a panel for each mode and transform."""
+    plots = {}
     for dataset, batch in sorted({(result.run.dataset, result.run.batch_size) for result in results}):
         cells = [cell for cell in all_cells() if (cell.run.dataset, cell.run.batch_size) == (dataset, batch)]
         transforms = list(dict.fromkeys(cell.transform for cell in cells))
@@ -34,10 +33,9 @@ def write_plots(results: Sequence[Result], folder: Path) -> list[Path]:
         figure.suptitle(f"{dataset}, batch {batch} (dashed: the thesis, on ECAPA)")
         figure.supxlabel("clips a class")
         figure.supylabel("5-way 1-shot accuracy")
-        paths.append(folder / f"{dataset}-batch{batch}.png")
-        with atomic_write(paths[-1]) as file:
-            figure.savefig(file, format="png")
-    return paths
+        figure.savefig(picture := io.BytesIO(), format="png")
+        plots[f"{dataset}-batch{batch}.png"] = picture.getvalue()
+    return plots
 
 
 def _draw(axes: Axes, cells: Sequence[Cell], results: Sequence[Result]) -> None:

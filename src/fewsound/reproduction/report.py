@@ -12,7 +12,7 @@ from fewsound.errors import DataError, require_extra
 from fewsound.reproduction.claims import FEWEST_PAIRS, weigh_claims
 from fewsound.reproduction.grid import MODES, Cell, all_cells, cells_shown_in, table_names
 from fewsound.reproduction.results import Result, ResultsFolder, Score
-from fewsound.storage import PathLike, atomic_write
+from fewsound.storage import PathLike, ResumableFolder
 from fewsound.tables import as_spreadsheet_text
 
 COLUMNS = (
@@ -28,20 +28,18 @@ _KEY = (
 def write_report(output: PathLike) -> list[Path]:
     """Write the CSV files, tables and plots of whatever the results folder holds. Returns their paths."""
     require_extra("train", "matplotlib")
-    from fewsound.reproduction.plots import write_plots
+    from fewsound.reproduction.plots import as_plots
 
     folder = Path(output)
     if not (results := ResultsFolder(folder).results()):
         raise DataError(f"{folder}: no run has finished here yet")
-    texts = {
-        folder / "results.csv": as_csv(results, shots=1),
-        folder / "results-5-shot.csv": as_csv(results, shots=5),
-        folder / "tables.md": as_markdown(results),
+    files = {
+        "results.csv": as_csv(results, shots=1).encode(),
+        "results-5-shot.csv": as_csv(results, shots=5).encode(),
+        "tables.md": as_markdown(results).encode(),
+        **as_plots(results),
     }
-    for path, text in texts.items():
-        with atomic_write(path) as file:
-            file.write(text.encode())
-    return [*texts, *write_plots(results, folder)]
+    return [ResumableFolder(folder).write_or_add(name, content) for name, content in files.items()]
 
 
 def as_csv(results: Sequence[Result], shots: int) -> str:

@@ -1,18 +1,17 @@
 """The results folder: one file for each finished run, which several processes may fill at once."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import Accuracy
 from fewsound.reproduction.grid import Run
-from fewsound.storage import atomic_write
+from fewsound.storage import ResumableFolder
+
+_FACTS = "runs/settings.json"
 
 
 @dataclass(frozen=True)
@@ -35,47 +34,49 @@ class Result:
 
 class ResultsFolder:
     def __init__(self, path: Path) -> None:
-        self.path, self._facts = path, path / "runs" / "settings.json"
+        self._folder = ResumableFolder(path)
 
-    def require_same(self, facts: Mapping[str, object]) -> dict[str, object]:
-        """Refuse facts that contradict those of the saved results. Returns both together."""
-        known = _read(self._facts) if self._facts.exists() else {}
-        for key, value in facts.items():
-            if known.setdefault(key, value) != value:
-                raise DataError(
-                    f"{self.path} holds results with {key.replace('_', ' ')} {known[key]}, not {value}: "
-                    "choose another output folder"
-                )
-        return known
+    def require_same(self, facts: Mapping[str, object]) -> None:
+        """Refuse facts that contradict those of the saved results."""
+        self._add_facts(self._folder.read_record(_FACTS), facts)
 
     def has(self, run: Run, seed: int) -> bool:
-        return self._file(run, seed).exists()
+        return (self._folder.path / _name(run, seed)).exists()
 
     @contextmanager
     def claim(self, run: Run, seed: int) -> Iterator[bool]:
-        """Yield whether the run is this process's to do. The claim of a killed process ends with it."""
-        lock = FileLock(self._file(run, seed).with_suffix(".lock"))
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            yield False
-            return
-        try:
-            yield not self.has(run, seed)
-        finally:
-            lock.release()
+        """Yield whether the run is this process's to do."""
+        with self._folder.claim(_name(run, seed)) as is_mine:
+            yield is_mine and not self.has(run, seed)
 
     def save(self, result: Result, facts: Mapping[str, object]) -> None:
         """`facts` are the settings that all the results must share, so that no table mixes experiments."""
-        with FileLock(self._facts.with_suffix(".lock")):
-            _write(self._facts, self.require_same(facts))
-        _write(self._file(result.run, result.seed), asdict(result))
+        with self._folder.editing_record(_FACTS) as known:
+            self._add_facts(known, facts)
+        with self._folder.editing_record(_name(result.run, result.seed)) as saved:
+            if not saved:  # or another process was first
+                saved.update(asdict(result))
 
     def results(self) -> list[Result]:
-        return [_result(_read(path)) for path in sorted((self.path / "runs").glob("*-seed*.json"))]
+        found = []
+        for path in sorted(self._folder.path.glob("runs/*-seed*.json")):
+            try:
+                found.append(_result(self._folder.read_record(f"runs/{path.name}")))
+            except (AttributeError, KeyError, TypeError) as error:
+                raise DataError(f"{path}: damaged; delete it, and it will be made again") from error
+        return found
 
-    def _file(self, run: Run, seed: int) -> Path:
-        return self.path / "runs" / f"{run}-seed{seed}.json"
+    def _add_facts(self, known: dict[str, Any], facts: Mapping[str, object]) -> None:
+        for key, value in facts.items():
+            if known.setdefault(key, value) != value:
+                raise DataError(
+                    f"{self._folder.path} holds results with {key.replace('_', ' ')} {known[key]}, not "
+                    f"{value}: choose another output folder"
+                )
+
+
+def _name(run: Run, seed: int) -> str:
+    return f"runs/{run}-seed{seed}.json"
 
 
 def _result(saved: dict[str, Any]) -> Result:
@@ -84,15 +85,3 @@ def _result(saved: dict[str, Any]) -> Result:
         for name, score in saved["scores"].items()
     }
     return Result(Run(**saved["run"]), saved["seed"], saved["encoder"], scores)
-
-
-def _write(path: Path, content: Mapping[str, object]) -> None:
-    with atomic_write(path) as file:
-        file.write(json.dumps(content, indent=1).encode())
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise DataError(f"{path}: damaged; delete it, and it will be made again") from error

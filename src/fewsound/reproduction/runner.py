@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fewsound.data.corpora import CORPORA, read_corpus
 from fewsound.errors import require_extra
 from fewsound.reproduction.grid import Selection
+from fewsound.reproduction.report import write_report
 from fewsound.reproduction.results import Result, ResultsFolder
 from fewsound.storage import PathLike
 from fewsound.training.settings import Settings
@@ -53,6 +54,8 @@ def reproduce(
     jobs = list(product(dict.fromkeys(seeds), runs))
     left = [(seed, run) for seed, run in jobs if not folder.has(run, seed)]
     log.info("%d of %d runs are left to do", len(left), len(jobs))
+    if left and folder.results():
+        write_report(output)  # a table without a receipt can be told from an edited one only before new runs
     worker = Worker(
         backbone, None if data is None else Path(data).expanduser().resolve(), settings, episodes, corpora
     )

@@ -1,14 +1,16 @@
 """Replacing a file without risking what is there. Every failure is an `OSError` that names the file."""
 
 import errno
+import hashlib
 import os
 import shutil
 import stat
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from fewsound.storage.inputs import is_input
 
 PathLike = str | os.PathLike[str]
 
@@ -20,7 +22,7 @@ _DESCRIPTORS = Path("/proc/self/fd")
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` only once it is whole and on disk, with the same owner and mode."""
     target = Path(os.path.realpath(path))  # write through a link, not over it
-    draft = _beside(target, "part")
+    draft = hidden_beside(target, "part")
     with _naming(path):
         check_replaceable(target)
         with locked(draft):
@@ -38,7 +40,9 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def check_replaceable(path: PathLike) -> None:
-    """A rename would replace anything: a device, or a file that was made read-only to keep it safe."""
+    """A rename would replace anything: a device, an input, or a file that was made read-only."""
+    if is_input(path):
+        raise OSError(errno.EEXIST, "it is one of this command's own inputs", str(path))
     with suppress(FileNotFoundError):
         mode = Path(path).stat().st_mode
         if not stat.S_ISREG(mode):
@@ -49,11 +53,11 @@ def check_replaceable(path: PathLike) -> None:
 
 @contextmanager
 def locked(path: PathLike, wait_s: float = _WAIT_S) -> Iterator[None]:
-    """Take turns at `path` with other threads and processes. Raises `BlockingIOError` after `wait_s`."""
+    """Take turns at `path`. Raises `BlockingIOError` after `wait_s`; -1 waits for ever."""
     from filelock import FileLock, Timeout
 
     with _naming(path):
-        file = _beside(Path(os.path.realpath(path)), "lock")
+        file = hidden_beside(Path(os.path.realpath(path)), "lock")
         file.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(file, timeout=wait_s, mode=0o666)  # one left by a kill is any user's to take
         try:
@@ -68,9 +72,9 @@ def locked(path: PathLike, wait_s: float = _WAIT_S) -> Iterator[None]:
         lock.release()
 
 
-def _beside(target: Path, suffix: str) -> Path:
+def hidden_beside(target: Path, suffix: str) -> Path:
     """A hidden name that is short enough, however long the target's is."""
-    return target.with_name(f".fewsound-{zlib.crc32(os.fsencode(target.name)):08x}.{suffix}")
+    return target.with_name(f".fewsound-{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}.{suffix}")
 
 
 @contextmanager

@@ -7,18 +7,17 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from fewsound.encoders.recipe import View
 from fewsound.encoders.stored_backbone import StoredBackbone
 from fewsound.encoders.trained import DESCRIPTION_FILE, WEIGHTS_FILE, read_description, save_trained
 from fewsound.errors import DataError, EncoderError
-from fewsound.storage import atomic_write
+from fewsound.storage import ResumableFolder
 from fewsound.training.clips import ClipSet
 from fewsound.training.log import Epoch
 from fewsound.training.settings import Settings
 
 LOG_FILE = "log.csv"
+FILES = (DESCRIPTION_FILE, WEIGHTS_FILE, LOG_FILE)
 _CHECKPOINTS = f"checkpoint-{'[0-9a-f]' * 16}.pt"  # narrow, so that it never matches a file of the user's
 
 
@@ -38,7 +37,7 @@ class Output:
     def __init__(
         self, folder: Path, settings: Settings, backbone_hash: str, clips: Sequence[ClipSet]
     ) -> None:
-        self.folder = folder
+        self.folder, self._files, self._replaces_log = folder, ResumableFolder(folder), False
         self._settings = {name: value for name, value in asdict(settings).items() if name != "device"}
         described = json.dumps([self._settings, backbone_hash, [(each.labels, each.keys) for each in clips]])
         self._run = hashlib.sha256(described.encode()).hexdigest()[:16]
@@ -47,25 +46,26 @@ class Output:
     @contextmanager
     def claim(self, overwrite: bool) -> Iterator[Trained | None]:
         """Keep other processes out. Yields this same run's result if it has already finished."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(self.folder / ".lock", blocking=False):
-                finished = None if overwrite else self._finished()
-                if not (overwrite or finished):
-                    self._refuse_to_replace()
-                for draft in self.folder.glob(f".{_CHECKPOINTS}.*.part"):  # left by a kill
-                    draft.unlink()
-                yield finished
-        except Timeout as error:
-            raise DataError(f"{self.folder}: another process is training here") from error
+        with self._files.claim("training") as is_mine:
+            if not is_mine:
+                raise DataError(f"{self.folder}: another process is training here")
+            if finished := None if overwrite else self._finished():
+                self.checkpoint.unlink(missing_ok=True)  # left by a kill at the very end
+            elif not overwrite:
+                self._refuse_to_replace()
+            self._replaces_log = overwrite
+            yield finished
 
     def write_log(self, log: Sequence[Epoch]) -> None:
         lines = ["epoch,stage,loss,validation_accuracy"]
         for each in log:
             accuracy = "" if each.validation_accuracy is None else f"{each.validation_accuracy:.4f}"
             lines.append(f"{each.epoch},{each.stage},{each.loss:.6f},{accuracy}")
-        with atomic_write(self.folder / LOG_FILE) as file:
-            file.write("".join(f"{line}\n" for line in lines).encode())
+        text = "".join(f"{line}\n" for line in lines)
+        if self._replaces_log:
+            (self.folder / LOG_FILE).unlink(missing_ok=True)
+            self._replaces_log = False
+        self._files.write_or_add(LOG_FILE, text.encode())
 
     def finish(self, backbone: StoredBackbone, view: View, trained: Trained) -> Trained:
         result = {name: value for name, value in asdict(trained).items() if name != "folder"}

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from fewsound.data import Data, read_labelled
 from fewsound.errors import DataError, EncoderError, require_extra
-from fewsound.storage import PathLike
-from fewsound.training.output import Trained
+from fewsound.storage import PathLike, check_replaceable, kept_if_read
+from fewsound.training.output import FILES, Trained
 from fewsound.training.settings import Settings
 from fewsound.training.splits import split_for_training, validation_episodes
 from fewsound.training.whitening import whiten
@@ -41,7 +41,11 @@ def train(
         raise EncoderError(
             "wrap the module first: fewsound.backbones.module.ModuleBackbone(module, sample_rate)"
         )
-    split = split_for_training(read_labelled(data), settings.samples_per_class, settings.seed)
+    with kept_if_read(*(folder / name for name in FILES)):
+        labelled = read_labelled(data)
+        for name in FILES if overwrite else ():
+            check_replaceable(folder / name)
+    split = split_for_training(labelled, settings.samples_per_class, settings.seed)
     validation_episodes([clip.label for clip in split.validation])
     for name, clips in (("training", split.train), ("validating", split.validation)):
         log.info("%s on %d clips of %d classes", name, len(clips), len({clip.label for clip in clips}))
