@@ -132,6 +132,12 @@ def test_impossible_vectors_are_damage(saved, tmp_path):
             Classifier.load(rewritten(saved, tmp_path / "odd", vectors=change))
 
 
+def test_a_pipe_is_no_classifier_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ClassifierFileError, match="not a classifier file"):
+        read_file(tmp_path / "pipe")
+
+
 def test_silent_background_is_no_damage(saved):
     with Classifier.editing(saved) as classifier:
         classifier.add(None, [(np.zeros(length), 16000) for length in (1, 48000)])

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import stat
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -95,6 +96,8 @@ def write_file(path: PathLike, contents: Contents) -> None:
 
 def read_file(path: PathLike) -> Contents:
     try:
+        if stat.S_ISFIFO(Path(path).stat().st_mode):  # opening it could wait for ever
+            raise _damaged(path)
         file = Path(path).open("rb")  # noqa: SIM115 (an error in opening is told apart from damage)
     except OSError as error:
         raise ClassifierFileError(f"{path}: {error.strerror}") from error
