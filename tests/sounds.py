@@ -28,11 +28,11 @@ def write_classes(folder, count=3, names=tuple(SOUNDS)):
     return folder
 
 
-def encode(path, channels, rate, codec, container=None):
+def encode(path, channels, rate, codec, container=None, **options):
     """Write [channels, samples] with one of FFmpeg's encoders."""
     channels = np.atleast_2d(channels).astype(np.float32)
     layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1", 16: "hexadecagonal"}[len(channels)]
-    with av.open(str(path), "w", format=container) as output:
+    with av.open(str(path), "w", format=container, options=options) as output:
         stream = output.add_stream(codec, rate=rate, layout=layout)
         frame = av.AudioFrame.from_ndarray(channels.T.reshape(1, -1).copy(), format="flt", layout=layout)
         frame.sample_rate, frame.pts = rate, 0

@@ -21,6 +21,7 @@ def strongest_hz(sound):
         ("a.wav", "pcm_s24le", 192000, 8),
         ("a.wav", "pcm_s16le", 48000, 16),
         ("a.wav", "pcm_s32le", 22050, 1),
+        ("a.wav", "pcm_s64le", 16000, 2),
         ("a.wav", "pcm_f32le", 48000, 6),
         ("a.wav", "pcm_f64le", 16000, 1),
         ("a.wav", "pcm_mulaw", 8000, 1),
@@ -42,7 +43,7 @@ def test_every_format_gives_the_tone(tmp_path, name, codec, rate, channels):
     assert sound.samples.std() == pytest.approx(0.35, abs=0.06)
 
 
-def test_real_files_read_to_their_length(shared_data):
+def test_real_files_read_to_their_length(shared_data, caplog):
     with (shared_data / "formats" / "expected.csv").open() as file:
         rows = list(csv.DictReader(file))
     for row in rows:
@@ -52,6 +53,7 @@ def test_real_files_read_to_their_length(shared_data):
                 read(path)
         else:
             assert read(path).seconds == pytest.approx(float(row["seconds"]), abs=0.002)
+    assert not caplog.text
 
 
 @pytest.mark.parametrize(
@@ -106,13 +108,11 @@ def test_a_file_cannot_open_another_file_or_a_url(tmp_path):
             server.accept()
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_s16le"), ("a.flac", "flac")])
-def test_a_truncated_file_gives_what_it_holds(tmp_path, caplog, name, codec):
-    whole = encode(tmp_path / name, tone(seconds=8), 16000, codec).read_bytes()
-    assert read(EncodedAudio(whole)).seconds == 8
-    assert not caplog.text
-    assert read(EncodedAudio(whole[: len(whole) // 2], name)).seconds == pytest.approx(4, abs=0.8)
-    assert f"{name}: the file is truncated" in caplog.text
+@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_s16le"), ("a.flac", "flac"), ("a.m4a", "aac")])
+def test_tags_need_not_be_utf8(tmp_path, name, codec):
+    data = encode(tmp_path / name, tone(), 16000, codec).read_bytes()
+    assert b"Lavf" in data
+    assert read(EncodedAudio(data.replace(b"Lavf", b"L\xe9\xff\xfe"))).seconds == pytest.approx(1, abs=0.08)
 
 
 def test_streaming_resamples_as_reading_does():

@@ -8,7 +8,7 @@ from scenes import PLAN, RATE, household, scene, timeline
 from sounds import encode
 
 from fewsound import FewsoundError
-from fewsound.detection.live import microphone, pipe
+from fewsound.audio.live import microphone
 
 SHORT = PLAN[:2]
 
@@ -70,12 +70,6 @@ def test_listen_reads_standard_input(codec, tmp_path, run, monkeypatch):
     status, out, _ = run("listen", tmp_path / "m", "-", "--format", "csv", *options)
     rows = [line.split(",") for line in out.splitlines()[1:]]
     assert status == 0 and [(row[2], round(float(row[0]))) for row in rows] == list(SHORT)
-
-
-@pytest.mark.parametrize("data", [b"", b"fLaC" + bytes(99), b"RIFF" + bytes(11)])
-def test_what_a_pipe_cannot_carry_is_refused(data):
-    with pytest.raises(FewsoundError, match="standard input"):
-        pipe(io.BytesIO(data), None)
 
 
 class FakeMicrophone(io.BytesIO):

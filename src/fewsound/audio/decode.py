@@ -1,34 +1,35 @@
-"""The one decoder: a file or its bytes in, mono blocks out."""
+"""The one decoder: a file, its bytes or a pipe in, mono blocks out."""
 
 import io
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, Self, cast
 
 import av
 import numpy as np
 import soxr
+from av.container import InputContainer
 
 from fewsound.arrays import Floats
-from fewsound.audio.mixing import Mixer
-from fewsound.audio.sound import checked_rate
+from fewsound.audio.containers import is_cut_short, open_container
+from fewsound.audio.headers import Header
+from fewsound.audio.inputs import ENDLESS, File, Pipe
+from fewsound.audio.lost_frames import find_losses
+from fewsound.audio.mixing import Mixer, Pcm, bits_used
+from fewsound.audio.sound import MAX_RATE_HZ, checked_rate
+from fewsound.audio.timeline import Gap, Timeline
 from fewsound.errors import AudioError
 from fewsound.storage import PathLike
 
 _BLOCK_SAMPLES = 1 << 18
-_PACKETS_JOINED = 32
+_LIVE_BLOCKS_PER_S = 50
 _SHORT_FILE_BYTES = 1 << 18
-_OPTIONS = {
-    # Playlists and their kin name other files and URLs. Neither those formats nor any protocol is allowed.
-    "format_whitelist": (
-        "wav,w64,flac,mp3,ogg,mov,matroska,aac,aiff,au,caf,amr,asf,avi,wv,ape,ac3,eac3,flv,mpeg,mpegts,nistsphere"
-    ),
-    "protocol_whitelist": "none",
-    "max_probe_packets": "1",  # otherwise FFmpeg searches much of each WAV for a hidden codec
-}
+_LIVE_PROBE_MICROSECONDS = "100000"  # FFmpeg would wait for 5 s of audio
+_SAMPLE_KINDS = {"u": "u", "s": "i", "f": "f", "d": "f"}  # by the first letter of FFmpeg's name
 
 log = logging.getLogger(__name__)
 
@@ -44,31 +45,31 @@ def _opened(source: PathLike | bytes) -> BinaryIO:
 class AudioStream:
     """An open recording. Use it in a `with` block, and read `blocks` once.
 
-    `seconds` is the length that the header claims, if any. `damaged` is known once the blocks have run out:
+    `rate` is the true one: `expansion` times the file's own, if its `guano` says that it was slowed down.
+    `seconds` is the length that the file claims, if any. `damaged` is known once the blocks have run out:
     the file was cut short or had undecodable parts, and gave what it holds.
     """
 
-    def __init__(self, source: PathLike | bytes, name: str | None = None) -> None:
+    def __init__(self, source: PathLike | bytes | Pipe, name: str | None = None) -> None:
         self.name = name or ("audio" if isinstance(source, bytes) else str(source))
-        self.damaged = False
         with ExitStack() as stack:
             try:
-                file = stack.enter_context(_opened(source))
-                form = "wav" if self._read_header(file).startswith(b"WAVE", 8) else None  # saves probing
-                self._container = stack.enter_context(
-                    av.open(file, "r", form, container_options=_OPTIONS, metadata_errors="ignore")
-                )
+                if isinstance(source, Pipe):
+                    self._input: File | Pipe = source
+                else:
+                    file = stack.enter_context(_opened(source))
+                    self._input = File(file) if file.seekable() else Pipe(cast(io.BufferedIOBase, file))
+                self._container = stack.enter_context(self._open())
             except (av.FFmpegError, OSError, ValueError) as error:
+                self._raise_if_interrupted()
                 from_system = isinstance(error, OSError) and not isinstance(error, av.FFmpegError)
                 reason = getattr(error, "strerror", None) if from_system else "not audio that can be decoded"
                 raise AudioError(f"{self.name}: {reason}") from error
-            tracks = [track for track in self._container.streams.audio if track.codec_context is not None]
-            if not tracks:
+            if (track := _sound_track(self._container)) is None:
                 raise AudioError(f"{self.name}: the file has no sound track that can be decoded")
-            self._track = tracks[0]
-            self.rate = checked_rate(self._track.rate, self.name)
-            duration = self._container.duration
-            self.seconds = duration / av.time_base if duration and duration > 0 else None
+            self._track, self._codec = track, track.codec_context
+            self.expansion = _expansion(self.guano, self._codec.sample_rate)
+            self.rate = checked_rate(self._codec.sample_rate * self.expansion, self.name)
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -77,80 +78,164 @@ class AudioStream:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
+    @property
+    def seconds(self) -> float | None:
+        if isinstance(self._input, Pipe):
+            return None
+        if self._header and _is_pcm(self._track):
+            return (self._header.stop - self._header.start) / self._frame_bytes / self.rate
+        return max(self._container.duration or 0, 0) / av.time_base / self.expansion or None
+
     def blocks(self, rate: int | None = None) -> Iterator[Floats]:
-        """Mono float32 blocks of any length, at `rate` or the file's own."""
-        rate = rate or self.rate
-        resampler, source_rate, seconds = None, rate, 0.0
-        nothing = np.empty(0, np.float32)
-        mixer = Mixer(self.rate, self.name, 32)
-        for frame in self._joined_frames():
-            if frame.sample_rate != source_rate:  # recordings joined end to end can change rate
-                if resampler:
-                    yield resampler.resample_chunk(nothing, last=True)
-                source_rate = checked_rate(frame.sample_rate, self.name)
-                resampler = None if source_rate == rate else soxr.ResampleStream(source_rate, rate, 1)
-            pcm = frame.to_ndarray()
-            block = mixer.mix(
-                pcm.T if frame.format.is_planar else pcm.reshape(frame.samples, -1),
-                last=frame.samples < _BLOCK_SAMPLES,
-            )
-            seconds += frame.samples / source_rate
-            yield resampler.resample_chunk(block) if resampler else block
-        if resampler:
-            yield resampler.resample_chunk(mixer.flush(), last=True)
-        elif len(rest := mixer.flush()):
-            yield rest
+        """Mono float32 blocks of any length, at `rate` or the recording's own."""
+        rate, seconds, lost_s = rate or self.rate, 0.0, 0.0
+        # Recordings that were joined end to end can change rate.
+        for file_rate, pieces in groupby(self._pieces(), key=lambda piece: piece[0]):
+            own_rate = checked_rate(file_rate * self.expansion, self.name)
+            mixer = Mixer(own_rate, self.name)
+            resampler = None if own_rate == rate else soxr.ResampleStream(own_rate, rate, 1)
+            for block in self._mixed((pcm for _, pcm in pieces), mixer):
+                seconds += len(block) / own_rate
+                yield resampler.resample_chunk(block) if resampler else block
+            if resampler:
+                yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+            lost_s += mixer.silenced / own_rate
+        self._raise_if_interrupted()
         if not seconds:
             raise AudioError(f"{self.name}: the file holds no audio")
-        # Other formats' lengths are estimates, or the length of the video.
-        if self._container.format.name == "flac" and seconds < (self.seconds or 0) - 0.01:
-            self.damaged = True
+        if lost_s > seconds / 2:
+            raise AudioError(f"{self.name}: most samples are NaN, infinite or wildly large")
         if self.damaged:
             log.warning("%s: the file is truncated or damaged; using the %.2f s it holds", self.name, seconds)
+        self.damaged |= bool(lost_s)
 
-    def _read_header(self, file: BinaryIO) -> bytes:
-        """The first bytes, checked against the file's size."""
-        if not file.seekable():
-            return b""
-        header = file.read(12)
-        size = file.seek(0, io.SEEK_END)
-        file.seek(0)
-        if not size:
+    def _open(self) -> InputContainer:
+        source = self._input
+        if not (start := source.at(0, 12)):
             raise AudioError(f"{self.name}: the file is empty")
-        # FFmpeg hides a short WAV by trusting the file's size. Piped WAVs claim about 2 or 4 GB.
-        claimed = int.from_bytes(header[4:8], "little")
-        self.damaged = header.startswith(b"RIFF") and size < claimed < 0x7FFF0000
-        return header
+        self._header = header = Header.read(source)
+        self.guano = header.guano if header else {}
+        self.damaged = header.is_truncated if header else isinstance(source, File) and is_cut_short(source)
+        # This saves probing, which also refuses an AU whose size is 0.
+        form = "wav" if start.endswith(b"WAVE") else "au" if start.startswith(b".snd") else None
+        if header and (not header.is_honest or header.is_24_in_32):
+            with suppress(av.FFmpegError):  # an AIFF may name its codec after the samples
+                stub = open_container(io.BytesIO(header.stub()), form)
+                if (track := _sound_track(stub)) and _is_pcm(track):
+                    return stub
+                stub.close()
+        options = {"ignore_length": "1"} if form == "wav" and header and not header.is_honest else {}
+        if isinstance(source, Pipe):
+            return open_container(source, form, analyzeduration=_LIVE_PROBE_MICROSECONDS, **options)
+        source.file.seek(0)
+        return open_container(source.file, form, **options)
 
-    def _packets(self) -> "Iterator[av.Packet[Any]]":
-        """A WAV's packets are tiny, and plain PCM decodes just as well when they are joined."""
-        packets = self._container.demux(self._track)
-        if self._container.format.name != "wav" or not self._track.codec_context.name.startswith("pcm_"):
-            yield from packets
+    def _raise_if_interrupted(self) -> None:
+        if isinstance(source := getattr(self, "_input", None), Pipe) and source.interrupt:
+            raise source.interrupt
+
+    @property
+    def _frame_bytes(self) -> int:
+        bits = "".join(filter(str.isdecimal, self._codec.name))  # as in pcm_s24le; pcm_alaw has 8
+        return int(bits or 8) // 8 * max(self._codec.channels, 1)
+
+    def _mixed(self, pieces: Iterable[Pcm], mixer: Mixer) -> Iterator[Floats]:
+        is_padded = self._header is not None and self._header.is_24_in_32
+        # Programs write 16-bit values into wide WAVs. All other codecs fill their samples from the top.
+        is_wide = self._codec.name.startswith(("pcm_s32", "pcm_s64"))
+        for pcm in pieces:
+            if is_padded and not (pcm >> 24).any():  # the spare byte is 0, not the sign
+                pcm = pcm << 8 >> 8
+            depths = (16, 24, 32) if is_padded else (16, 32, 64) if is_wide else (32,)
+            mixer.bits = mixer.bits or bits_used(pcm, depths)
+            yield mixer.mix(pcm)
+        if len(rest := mixer.flush()):
+            yield rest
+
+    def _pieces(self) -> Iterator[tuple[int, Pcm]]:
+        """Each is a rate and [samples, channels]."""
+        source, track = self._input, self._track
+        if self._header and _is_pcm(track):
+            for data in self._sample_bytes(self._header):
+                yield from (
+                    (self._codec.sample_rate, _samples(frame))
+                    for frame in self._codec.decode(av.Packet(data))
+                )
             return
-        while joined := b"".join(islice(packets, _PACKETS_JOINED)):
-            yield av.Packet(joined)
+        losses = partial(find_losses, source.file) if isinstance(source, File) else None
+        timeline = Timeline(self._container, track, losses)
+        yield from _joined(timeline, self._codec.sample_rate, _BLOCK_SAMPLES if losses else 1)
+        self.damaged |= timeline.damaged
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        try:
-            for packet in self._packets():
-                try:
-                    yield from self._track.decode(packet)
-                except av.FFmpegError:
-                    self.damaged = True
-        except av.FFmpegError:
-            self.damaged = True
+    def _sample_bytes(self, first: Header) -> Iterator[bytes]:
+        """FFmpeg would believe the header's size, and wait for a tenth of a second of a pipe."""
+        source, width = self._input, self._frame_bytes
+        count = width * (
+            self._codec.sample_rate // _LIVE_BLOCKS_PER_S if isinstance(source, Pipe) else _BLOCK_SAMPLES
+        )
+        header: Header | None = first
+        while header:
+            if header.format != first.format:
+                raise AudioError(f"{self.name}: it joins recordings of different formats; keep them apart")
+            for offset in range(header.start, ENDLESS, count):
+                if isinstance(source, Pipe):
+                    source.drop_before(offset)
+                    if offset + count > header.stop and not header.ends_at(header.stop):
+                        header.stop = ENDLESS
+                data = source.at(offset, min(count, header.stop - offset))
+                if len(data) >= width:
+                    yield data[: len(data) // width * width]
+                if len(data) < count:
+                    break
+            header = header.next_header() if offset + len(data) == header.stop else None
 
-    def _joined_frames(self) -> Iterator[av.AudioFrame]:
-        """Codecs' frames are a few milliseconds long; joining them in C saves most of the Python time."""
-        queue, form = av.AudioFifo(), None
-        for frame in self._frames():
-            frame.pts = None
-            next_form = (frame.sample_rate, frame.format.name, frame.layout.nb_channels)
-            if next_form != form or queue.samples >= _BLOCK_SAMPLES:
-                if joined := queue.read():
-                    yield joined
-                queue, form = av.AudioFifo(), next_form
-            queue.write(frame)
+
+def _sound_track(container: InputContainer) -> av.AudioStream | None:
+    return next((track for track in container.streams.audio if track.codec_context is not None), None)
+
+
+def _is_pcm(track: av.AudioStream) -> bool:
+    return track.codec_context.name.startswith("pcm_")
+
+
+def _expansion(guano: dict[str, str], rate: int) -> float:
+    """A factor that gives an impossible rate was written beside a rate that is already the true one."""
+    with suppress(KeyError, ValueError):
+        if 1 < (factor := float(guano["TE"])) <= MAX_RATE_HZ / max(rate, 1):
+            return factor
+    return 1
+
+
+def _joined(frames: Iterable[av.AudioFrame | Gap], rate: int, samples: int) -> Iterator[tuple[int, Pcm]]:
+    """Codecs' frames are a few milliseconds long; joining them in C saves most of the Python time."""
+    queue = av.AudioFifo()
+
+    def queued() -> Iterator[tuple[int, Pcm]]:
         if joined := queue.read():
-            yield joined
+            yield joined.sample_rate, _samples(joined)
+
+    for frame in frames:
+        if isinstance(frame, Gap):
+            yield from queued()
+            for left in range(round(frame * rate), 0, -_BLOCK_SAMPLES):
+                yield rate, np.zeros((min(left, _BLOCK_SAMPLES), 1), np.float32)
+            continue
+        frame.pts = None
+        try:
+            queue.write(frame)
+        except ValueError:  # the rate, the type or the channels have changed
+            yield from queued()
+            queue = av.AudioFifo()
+            queue.write(frame)
+        if queue.samples >= samples:
+            yield from queued()
+    yield from queued()
+
+
+def _samples(frame: av.AudioFrame) -> Pcm:
+    """PyAV's `to_ndarray` copies, and lacks 64-bit integers."""
+    kind, channels = f"{_SAMPLE_KINDS[frame.format.name[0]]}{frame.format.bytes}", frame.layout.nb_channels
+    planes: Any = frame.planes
+    if frame.format.is_planar and channels > 1:
+        return np.stack([np.frombuffer(plane, kind, frame.samples) for plane in planes]).T
+    return np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)

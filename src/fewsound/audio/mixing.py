@@ -62,7 +62,7 @@ class Mixer:
         self._frame = rate // _FRAMES_PER_S
         self._held: Pcm = np.empty((0, 0))
         self._blend: ChannelBlend | None = None
-        self.has_silenced = False
+        self.silenced = 0  # samples that could not be sound
 
     def feed(self, samples: ArrayLike) -> Floats:
         """Mono for the frames that a caller's [samples] or [samples, channels] complete."""
@@ -125,9 +125,9 @@ class Mixer:
             usual = np.sort(levels)[..., -_SPIKE_SAMPLES - 1 :][..., :1]
             limits = np.clip(_SPIKE_RATIO * usual, _HEADROOM, _LARGEST_SAMPLE)
             is_spike = ~(levels <= limits).all(axis=2, keepdims=True) & ~(levels <= 1)
-        if is_spike.any() and not self.has_silenced:
-            self.has_silenced = True
+        if is_spike.any() and not self.silenced:
             log.warning(
                 "%s: some samples are damaged (NaN, or wildly large); using silence there", self._name
             )
+        self.silenced += int(is_spike.any(axis=0).sum())
         return np.where(is_spike, 0, frames).astype(np.float32, order="C")

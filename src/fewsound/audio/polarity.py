@@ -7,6 +7,7 @@ from fewsound.arrays import Floats
 _MEMORY_FRAMES = 10  # of 20 ms: unrelated noise evens out, and a new sound still tells at once
 _RELATED = 0.25  # the correlation, either way, that changes a channel's polarity
 _OPPOSED_WEIGHT = -1 / 3  # not -1, so that a wrong guess cannot cancel a sound that is in phase
+_STEP, _ENOUGH_SAMPLES = 7, 100  # some of a long frame's samples tell its correlation as well as all
 _FADE_SHARE = 8  # new weights fade in over this part of a frame, to make no click
 
 
@@ -34,7 +35,8 @@ class ChannelBlend:
 
     def _correlations(self, frames: Floats) -> Floats:
         """[frames, channels, channels], each over the frames up to that one."""
-        centred = frames - frames.mean(axis=2, keepdims=True)
+        centred = frames[..., :: _STEP if frames.shape[2] > _STEP * _ENOUGH_SAMPLES else 1].copy()
+        centred -= centred.mean(axis=2, keepdims=True)
         covariances = np.einsum("afn,bfn->fab", centred, centred)
         totals = np.concatenate([self._totals, covariances])
         totals[_MEMORY_FRAMES - 1 :] = totals[_MEMORY_FRAMES - 1 :].cumsum(axis=0)

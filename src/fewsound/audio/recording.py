@@ -15,11 +15,13 @@ _BLOCK_SAMPLES = 1 << 18
 
 
 class Recording:
-    """`rate`, `seconds` and `damaged` describe what has been read so far."""
+    """`rate`, `seconds`, `damaged`, `guano` and `expansion` describe what has been read so far."""
 
     def __init__(self, clip: Clip) -> None:
         self._clip, self.name = clip, clip_name(clip)
         self.rate, self.seconds, self.damaged = 0, 0.0, False
+        self.guano: dict[str, str] = {}
+        self.expansion = 1.0
 
     def blocks(self, rate: int | None = None) -> Iterator[Floats]:
         """Mono blocks, at `rate` or the recording's own."""
@@ -56,7 +58,7 @@ class Recording:
         clip = self._clip
         if isinstance(clip, str | os.PathLike | EncodedAudio):
             with AudioStream(clip.data if isinstance(clip, EncodedAudio) else clip, self.name) as stream:
-                self.rate = stream.rate
+                self.rate, self.guano, self.expansion = stream.rate, stream.guano, stream.expansion
                 yield from stream.blocks(rate)
                 self.damaged = stream.damaged
             return

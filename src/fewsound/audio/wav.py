@@ -7,6 +7,7 @@ import numpy as np
 from fewsound.audio.sound import Sound
 
 _INTEGER, _FLOAT = 1, 3
+_UNKNOWN = 0xFFFFFFFF
 
 
 def to_wav(sound: Sound) -> bytes:
@@ -14,7 +15,12 @@ def to_wav(sound: Sound) -> bytes:
     scaled = sound.samples * 32768
     whole = np.clip(scaled, -32768, 32767).astype("<i2")
     kind, pcm = (_INTEGER, whole) if np.array_equal(whole, scaled) else (_FLOAT, sound.samples.astype("<f4"))
-    width = pcm.itemsize
-    form = struct.pack("<4sIHHIIHH", b"fmt ", 16, kind, 1, sound.rate, sound.rate * width, width, 8 * width)
-    riff = struct.pack("<4sI4s", b"RIFF", 36 + pcm.nbytes, b"WAVE")
-    return b"".join([riff, form, struct.pack("<4sI", b"data", pcm.nbytes), pcm.tobytes()])
+    return wav_header(sound.rate, 1, kind, pcm.itemsize, pcm.nbytes) + pcm.tobytes()
+
+
+def wav_header(rate: int, channels: int, kind: int = _INTEGER, width: int = 2, size: int = _UNKNOWN) -> bytes:
+    """For `size` bytes of samples, each `width` bytes wide."""
+    frame = channels * width
+    form = struct.pack("<4sIHHIIHH", b"fmt ", 16, kind, channels, rate, rate * frame, frame, 8 * width)
+    riff = struct.pack("<4sI4s", b"RIFF", min(36 + size, _UNKNOWN), b"WAVE")
+    return riff + form + struct.pack("<4sI", b"data", size)

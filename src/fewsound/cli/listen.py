@@ -3,6 +3,7 @@ import io
 import os
 import stat
 import sys
+from collections.abc import Iterator
 from typing import cast
 
 from fewsound.cli.arguments import Commands, add_format, add_model, command, positive
@@ -24,7 +25,10 @@ def register(commands: Commands) -> None:
     )
     add_model(parser)
     parser.add_argument(
-        "input", nargs="?", choices=["-"], help="read WAV or raw 16-bit samples from standard input"
+        "input",
+        nargs="?",
+        choices=["-"],
+        help="read WAV, MP3 and the like, or raw 16-bit samples, from standard input",
     )
     parser.add_argument("--device", help="the microphone: its number, or part of its name")
     parser.add_argument(
@@ -38,8 +42,8 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from fewsound.audio.live import microphone, pipe
     from fewsound.classifier import Classifier
-    from fewsound.detection.live import events_from, microphone, pipe
 
     classifier = Classifier.load(arguments.model, arguments.encoder)
     if arguments.input or (arguments.device is None and _is_piped()):
@@ -48,7 +52,13 @@ def run(arguments: argparse.Namespace) -> None:
         source = microphone(arguments.device, arguments.rate)
     stream = classifier.stream(source.rate, min_confidence=arguments.min_confidence)
     say(f"Listening to {source.name} for {', '.join(classifier.labels)}. Ctrl-C stops.")
-    print_records(map(vars, events_from(source, stream)), EVENT_COLUMNS, arguments.format, live=True)
+
+    def events() -> Iterator[object]:
+        for block in source.blocks:
+            yield from stream.feed(block)
+        yield from stream.flush()
+
+    print_records(map(vars, events()), EVENT_COLUMNS, arguments.format, live=True)
 
 
 def _is_piped() -> bool:

@@ -1,0 +1,128 @@
+"""A compressed track's frames, with the length of whatever was lost between them, so that times stay true."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from math import inf
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from fewsound.audio.containers import FRAME_FORMATS, declared_seconds
+from fewsound.audio.lost_frames import LastFrame
+
+Gap = float  # seconds
+
+_JITTER_S = 0.05  # of timestamps, where nothing is known to be wrong
+_ROUNDING_S = 0.002
+_PADDING_SAMPLES, _PADDING_S = 3200, 0.1  # that an encoder may count in a length
+_MAX_GAP_S = 3600.0
+_MAX_FAILED_READS = 1000
+_CHECKSUMMED = {"flac", "ac3", "eac3"}
+
+
+class Timeline:
+    """`find_losses` gives the seconds lost before each packet of bare frames. A pipe has none."""
+
+    def __init__(
+        self,
+        container: InputContainer,
+        track: av.AudioStream,
+        find_losses: Callable[[], dict[int, float]] | None,
+    ) -> None:
+        self._container, self._track, self._find_losses = container, track, find_losses
+        self._declared_s = declared_seconds(container, track) if find_losses else None
+        self._now: float | None = None  # on the file's clock
+        self.damaged = False
+        if track.codec_context.name in _CHECKSUMMED:
+            track.codec_context.options = {"err_detect": "crccheck+explode"}
+
+    def __iter__(self) -> Iterator[av.AudioFrame | Gap]:
+        form = self._container.format.name
+        if form in FRAME_FORMATS:
+            return self._by_bytes()
+        return self._by_pages() if form == "ogg" and self._find_losses else self._by_timestamps()
+
+    def _by_timestamps(self) -> Iterator[av.AudioFrame | Gap]:
+        for _, gap, frame in self._timed_frames():
+            if gap:
+                yield gap
+            yield frame
+        self._missing_at_end()
+
+    def _by_pages(self) -> Iterator[av.AudioFrame | Gap]:
+        """FFmpeg times an Ogg page by the one before it, so a gap shows one page late."""
+        page: list[av.AudioFrame] = []
+        place = None
+        for packet, gap, frame in self._timed_frames():
+            if gap:
+                yield gap
+            if packet.pos != place:
+                yield from page
+                page, place = [], packet.pos
+            page.append(frame)
+        if missing := self._missing_at_end():
+            yield min(missing, _MAX_GAP_S)
+        yield from page
+
+    def _by_bytes(self) -> Iterator[av.AudioFrame | Gap]:
+        losses, last, self._now = None, LastFrame(), 0.0
+        for index, (packet, frames) in enumerate(self._decoded()):
+            if frames is None and losses is None:
+                losses = self._find_losses() if self._find_losses else {}
+                self.damaged |= bool(losses)
+            if losses and index in losses:
+                self._now += losses[index]
+                yield min(losses[index], _MAX_GAP_S)
+            for frame in frames or ():
+                last.note(packet)
+                self._now += frame.samples / frame.sample_rate
+                yield frame
+        self.damaged |= last.is_cut
+        # FFmpeg swaps the stated length of a file with long tags for an estimate, so go by bytes as well.
+        if (self._declared_s or 0) * (self._track.codec_context.bit_rate or 0) / 8 > (
+            self._container.size or 0
+        ):
+            self._missing_at_end()
+
+    def _timed_frames(self) -> "Iterator[tuple[av.Packet[Any], Gap, av.AudioFrame]]":
+        """Each frame, with its packet and the gap before it."""
+        steady = _ROUNDING_S if self._container.format.name == "flac" else _JITTER_S
+        tolerance, end = steady, (self._container.start_time or 0) / av.time_base + (self._declared_s or inf)
+        for packet, frames in self._decoded():
+            if frames is None:
+                self.damaged, tolerance = True, _ROUNDING_S
+                if self._now is None and packet.pts is not None:
+                    self._now = max(float(packet.pts * packet.time_base), 0)
+            for frame in frames or ():
+                if (time := frame.time) is None:
+                    time = self._now or 0.0
+                late = 0.0 if self._now is None else time - self._now
+                gap = late if tolerance < late < _MAX_GAP_S and time <= end else 0.0
+                # Any other leap is the clock starting again, as in recordings that were joined.
+                start = time if self._now is None or gap or abs(late) > _JITTER_S else self._now
+                self._now, tolerance = start + frame.samples / frame.sample_rate, steady
+                self.damaged |= bool(gap)
+                yield packet, gap, frame
+
+    def _missing_at_end(self) -> Gap:
+        missing = (self._declared_s or 0) - (self._now or 0)
+        if missing <= max(_PADDING_S, _PADDING_SAMPLES / self._track.codec_context.sample_rate):
+            return 0.0
+        self.damaged = True
+        return missing
+
+    def _decoded(self) -> "Iterator[tuple[av.Packet[Any], list[av.AudioFrame] | None]]":
+        """None stands for the frames of a packet that cannot be decoded."""
+        decode = self._track.codec_context.decode
+        for _ in range(_MAX_FAILED_READS):  # many readers find their feet again if they are asked again
+            with suppress(av.FFmpegError):
+                for packet in self._container.demux(self._track):
+                    self.damaged |= packet.is_corrupt
+                    try:
+                        frames = decode(packet)
+                    except av.FFmpegError:
+                        frames = None
+                    yield packet, frames
+                return
+            self.damaged = True
