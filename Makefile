@@ -13,7 +13,7 @@ test: .venv/dev-installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -m ""
 
 references: .venv/plain-installed
 	for preset in fast default best; do \

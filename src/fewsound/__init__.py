@@ -1,5 +1,6 @@
 """Teach it a sound from a few clips."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from fewsound.encoders.embedding import embed
 
 __all__ = ["Classifier", "Event", "FewsoundError", "Prediction", "embed", "search"]
+
+# ONNX Runtime and the Hub's client report their use, and transformers asks the Hub to convert checkpoints.
+# Two of them decide as they are imported, so this comes before any module of the package.
+for _switch in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"):
+    os.environ.setdefault(_switch, "1")
 
 # Imported on first use, so that `fewsound --help` does not wait for NumPy and ONNX Runtime.
 _HOMES = {

@@ -10,10 +10,9 @@ from huggingface_hub import hf_hub_download
 
 from fewsound.backbones.base import Backbone, could_not_load
 from fewsound.backbones.ecapa import EcapaBackbone, EcapaShape
-from fewsound.backbones.names import ECAPA, ECAPA_FILE, is_ecapa, source_of
+from fewsound.backbones.names import ECAPA, ECAPA_FILE, REVISIONS, is_ecapa, source_of
 from fewsound.errors import EncoderError
 
-ECAPA_REVISION = "0253049ae131d6a4be1c4f0d8b0ff483a0f8c8e9"
 ECAPA_SHA256 = "ab750d5c06d713477045fa798fab5d33e959dbc0dfe4de510a9a47844c79a19a"
 
 
@@ -47,7 +46,7 @@ def _load_ecapa(source: str, normalise_variance: bool) -> EcapaBackbone:
     try:
         path = Path(source) / ECAPA_FILE
         if not path.is_file():
-            path = Path(hf_hub_download(ECAPA, ECAPA_FILE, revision=ECAPA_REVISION))
+            path = Path(hf_hub_download(ECAPA, ECAPA_FILE, revision=REVISIONS[ECAPA]))
             if hashlib.sha256(path.read_bytes()).hexdigest() != ECAPA_SHA256:
                 raise ValueError(f"{path} has the wrong checksum, so delete it")
         weights = torch.load(path, map_location="cpu", weights_only=True)

@@ -15,6 +15,13 @@ HUB_IDS = {
     "ast": "MIT/ast-finetuned-audioset-10-10-0.4593",
     "clap": "laion/clap-htsat-unfused",
 }
+# The commits whose weights have the pinned hashes. Other models follow their main branch.
+REVISIONS = {
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    ECAPA: "0253049ae131d6a4be1c4f0d8b0ff483a0f8c8e9",
+}
 
 
 def source_of(name: str, also: Iterable[str] = ()) -> str:

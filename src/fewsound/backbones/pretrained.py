@@ -13,6 +13,7 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from fewsound.backbones.base import Backbone, could_not_load
 from fewsound.backbones.extracted import AstBackbone, ClapBackbone, ExtractedBackbone, Wav2VecBackbone
+from fewsound.backbones.names import REVISIONS
 from fewsound.backbones.whisper import WhisperBackbone
 from fewsound.errors import EncoderError
 
@@ -77,6 +78,7 @@ def _model(model_class: Any, source: str, options: dict[str, Any]) -> Any:
 
 def _fetch(loadable: Any, source: str, **options: Any) -> Any:
     """Use the network only for what was never downloaded."""
+    options["revision"] = REVISIONS.get(source, "main")
     try:
         try:
             return loadable.from_pretrained(source, local_files_only=True, **options)

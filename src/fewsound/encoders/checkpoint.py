@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fewsound.arrays import Floats
+from fewsound.backbones.names import REVISIONS
 from fewsound.errors import EncoderError
 
 Weights = Mapping[str, Floats]
@@ -23,11 +24,13 @@ def hub_file(source: str, name: str) -> Path:
         return Path(source) / name
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    revision = REVISIONS.get(source)
     try:
-        if isinstance(cached := try_to_load_from_cache(source, name), str):
+        if isinstance(cached := try_to_load_from_cache(source, name, revision=revision), str):
             return Path(cached)
         log.info("downloading %s of %s; this happens once", name, source)
-        return Path(hf_hub_download(source, name))
+        hf_hub_download(source, "config.json", revision=revision)  # so that training works offline too
+        return Path(hf_hub_download(source, name, revision=revision))
     except Exception as error:  # the Hub's client raises its own errors and its HTTP library's
         reason = (str(error).strip() or type(error).__name__).splitlines()[0].split(". ")[0]
         raise EncoderError(
