@@ -143,3 +143,18 @@ def test_guano_time_expansion_gives_the_true_rate(place, factor, rate):
     np.testing.assert_array_equal(np.concatenate(list(recording.blocks())), SAMPLES)
     assert (recording.rate, read(clip).rate, recording.seconds) == (rate, rate, len(PCM) / rate)
     assert sum(map(len, recording.blocks(32000))) == 32000 * len(PCM) / rate
+
+
+@pytest.mark.parametrize("reader", [from_file, from_pipe])
+def test_a_mangled_header_gives_samples_or_an_error_that_names_the_file(reader):
+    refused = 0
+    for place in range(4, 44):
+        for value in (0, 0xFF):
+            data = bytearray(wav(bytes(range(200))))
+            data[place] = value
+            try:
+                assert np.isfinite(reader(bytes(data))).all()
+            except AudioError as error:
+                assert str(error).startswith(("audio: ", "standard input: "))
+                refused += 1
+    assert 0 < refused < 80

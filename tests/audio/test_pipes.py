@@ -43,7 +43,7 @@ class Trickle(io.BytesIO):
         ("a.webm", "libopus", {}, 0.3),
     ],
 )
-def test_a_pipe_gives_the_file_s_samples_as_they_come(tmp_path, name, codec, options, delay_s):
+def test_a_pipe_gives_the_file_s_samples_as_they_come(tmp_path, name, codec, options, delay_s, caplog):
     path = encode(tmp_path / name, [SAMPLES, -SAMPLES], RATE, codec, **options)
     file, size, blocks, delays = Trickle(path.read_bytes()), path.stat().st_size, [], []
     source = pipe(file, None)
@@ -53,7 +53,7 @@ def test_a_pipe_gives_the_file_s_samples_as_they_come(tmp_path, name, codec, opt
     whole, heard = read(path).samples, np.concatenate(blocks)
     assert source.rate == RATE and 0 <= len(heard) - len(whole) < 1200  # an MP3's padding is not cut off
     np.testing.assert_array_equal(heard[: len(whole)], whole)
-    assert max(delays[len(delays) // 2 :]) < delay_s
+    assert max(delays[len(delays) // 2 :]) < delay_s and not caplog.text
 
 
 @pytest.mark.parametrize("level", [0, 1, 3, 3000])

@@ -3,7 +3,7 @@
 import io
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -52,19 +52,15 @@ class AudioStream:
 
     def __init__(self, source: PathLike | bytes | Pipe, name: str | None = None) -> None:
         self.name = name or ("audio" if isinstance(source, bytes) else str(source))
-        with ExitStack() as stack:
-            try:
-                if isinstance(source, Pipe):
-                    self._input: File | Pipe = source
-                else:
-                    file = stack.enter_context(_opened(source))
-                    self._input = File(file) if file.seekable() else Pipe(cast(io.BufferedIOBase, file))
-                self._container = stack.enter_context(self._open())
-            except (av.FFmpegError, OSError, ValueError) as error:
-                self._raise_if_interrupted()
-                from_system = isinstance(error, OSError) and not isinstance(error, av.FFmpegError)
-                reason = getattr(error, "strerror", None) if from_system else "not audio that can be decoded"
-                raise AudioError(f"{self.name}: {reason}") from error
+        self._pipe = source if isinstance(source, Pipe) else None
+        with self._explained(), ExitStack() as stack:
+            if isinstance(source, Pipe):
+                self._input: File | Pipe = source
+            elif (file := stack.enter_context(_opened(source))).seekable():
+                self._input = File(file)
+            else:
+                self._input = self._pipe = Pipe(cast(io.BufferedIOBase, file))
+            self._container = stack.enter_context(self._open())
             if (track := _sound_track(self._container)) is None:
                 raise AudioError(f"{self.name}: the file has no sound track that can be decoded")
             self._track, self._codec = track, track.codec_context
@@ -80,7 +76,7 @@ class AudioStream:
 
     @property
     def seconds(self) -> float | None:
-        if isinstance(self._input, Pipe):
+        if self._pipe:
             return None
         if self._header and _is_pcm(self._track):
             return (self._header.stop - self._header.start) / self._frame_bytes / self.rate
@@ -100,7 +96,6 @@ class AudioStream:
             if resampler:
                 yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
             lost_s += mixer.silenced / own_rate
-        self._raise_if_interrupted()
         if not seconds:
             raise AudioError(f"{self.name}: the file holds no audio")
         if lost_s > seconds / 2:
@@ -130,9 +125,18 @@ class AudioStream:
         source.file.seek(0)
         return open_container(source.file, form, **options)
 
-    def _raise_if_interrupted(self) -> None:
-        if isinstance(source := getattr(self, "_input", None), Pipe) and source.interrupt:
-            raise source.interrupt
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Name the file in every failure, and raise a Ctrl-C that came while FFmpeg was reading."""
+        try:
+            yield
+        except (av.FFmpegError, OSError, ValueError) as error:
+            from_system = isinstance(error, OSError) and not isinstance(error, av.FFmpegError)
+            reason = getattr(error, "strerror", None) if from_system else "not audio that can be decoded"
+            raise AudioError(f"{self.name}: {reason}") from error
+        finally:
+            if self._pipe and self._pipe.interrupt:
+                raise self._pipe.interrupt
 
     @property
     def _frame_bytes(self) -> int:
@@ -155,17 +159,18 @@ class AudioStream:
     def _pieces(self) -> Iterator[tuple[int, Pcm]]:
         """Each is a rate and [samples, channels]."""
         source, track = self._input, self._track
-        if self._header and _is_pcm(track):
-            for data in self._sample_bytes(self._header):
-                yield from (
-                    (self._codec.sample_rate, _samples(frame))
-                    for frame in self._codec.decode(av.Packet(data))
-                )
-            return
-        losses = partial(find_losses, source.file) if isinstance(source, File) else None
-        timeline = Timeline(self._container, track, losses)
-        yield from _joined(timeline, self._codec.sample_rate, _BLOCK_SAMPLES if losses else 1)
-        self.damaged |= timeline.damaged
+        with self._explained():
+            if self._header and _is_pcm(track):
+                for data in self._sample_bytes(self._header):
+                    yield from (
+                        (self._codec.sample_rate, _samples(frame))
+                        for frame in self._codec.decode(av.Packet(data))
+                    )
+                return
+            losses = partial(find_losses, source.file) if isinstance(source, File) else None
+            timeline = Timeline(self._container, track, losses)
+            yield from _joined(timeline, self._codec.sample_rate, _BLOCK_SAMPLES if losses else 1)
+            self.damaged |= timeline.damaged
 
     def _sample_bytes(self, first: Header) -> Iterator[bytes]:
         """FFmpeg would believe the header's size, and wait for a tenth of a second of a pipe."""

@@ -15,6 +15,7 @@ Pcm = NDArray[Any]
 
 MAX_CHANNELS = 64
 _FRAMES_PER_S = 50
+_MIN_FRAME_SAMPLES = 64  # fewer tell nothing of spikes or polarity
 _DEPTHS = (16, 24, 32, 64)
 # Floats may pass full scale, or hold whole numbers of up to 32 bits. But no sound leaps for a few samples.
 _HEADROOM, _LARGEST_SAMPLE = 8.0, 2.0**32
@@ -59,7 +60,7 @@ class Mixer:
 
     def __init__(self, rate: int, name: str = "stream", bits: int | None = None) -> None:
         self.bits, self._name = bits, name
-        self._frame = rate // _FRAMES_PER_S
+        self._frame = max(rate // _FRAMES_PER_S, _MIN_FRAME_SAMPLES)
         self._held: Pcm = np.empty((0, 0))
         self._blend: ChannelBlend | None = None
         self.silenced = 0  # samples that could not be sound

@@ -118,7 +118,6 @@ class Timeline:
         for _ in range(_MAX_FAILED_READS):  # many readers find their feet again if they are asked again
             with suppress(av.FFmpegError):
                 for packet in self._container.demux(self._track):
-                    self.damaged |= packet.is_corrupt
                     try:
                         frames = decode(packet)
                     except av.FFmpegError:
