@@ -2,19 +2,25 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from fewsound.errors import DataError
 
+Columns = Mapping[str, Sequence[str]]
+"""Each column's accepted headings, best first. Case, spaces and punctuation are ignored."""
+
 MAX_TABLE_BYTES = 256 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_GARBLED = 0.2
 _DELIMITERS = ",;\t|"
 _MAX_ROWS_ABOVE_HEADER = 50
+_END = "\n\x1a"  # DOS's end of file: an empty row, unless an open quote swallows it
+_BLANK = " \t\n\xa0\x1a\u200b"
+# Between tabs, a cell is quoted only if its quote closes before the next tab. Raven quotes nothing.
+_QUOTED_OR_LOOSE = re.compile(r'(?<![^\t\n]) *(?:"(?:[^"\t]|"")*+" *(?![^\t\n])|("[^\t\n]*))')
 
 
 @dataclass(frozen=True)
@@ -33,40 +39,72 @@ class Row:
         return DataError(f"{self.path}, line {self.line}: {problem}")
 
 
-def read_text(path: Path) -> str:
-    """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
+class TextFile:
+    """A file saved as UTF-8, UTF-16 or Windows-1252. Its lines end in a newline, however they were saved."""
 
-    try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise DataError(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MB for a table")
-        readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
-    except OSError as error:
-        raise DataError(f"{path}: {error.strerror}") from error
-    # Not `best()`: in a table of numbers, that can rank valid UTF-8 below its garbled Windows reading.
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if text is None or (text.encoding == "cp1252" and text.chaos > _GARBLED):
-        raise DataError(f"{path}: not readable as text; save it as CSV UTF-8")
-    return str(text)
+    def __init__(self, path: Path) -> None:
+        from ftfy import guess_bytes
 
+        try:
+            if path.stat().st_size > MAX_TABLE_BYTES:
+                raise DataError(f"{path}: larger than the limit of {MAX_TABLE_BYTES >> 20} MB for a table")
+            text, _ = guess_bytes(path.read_bytes())
+        except OSError as error:
+            raise DataError(f"{path}: {error.strerror}") from error
+        except UnicodeError as error:
+            raise DataError(f"{path}: not readable as text; save it as CSV UTF-8") from error
+        self.path, self.text = path, re.sub("\r+\n|\r", "\n", text.replace("\ufeff", ""))
 
-def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Collection[str]) -> list[Row]:
-    """The non-empty rows below the first line that names every `required` column.
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """The numbered lines that hold more than separators."""
+        numbered = enumerate(io.StringIO(self.text), 1)
+        return ((number, line.rstrip("\n")) for number, line in numbered if line.strip(_BLANK + ',;"'))
 
-    `columns` gives each column's accepted headings, best first. Case, spaces and punctuation are ignored.
-    """
-    text = read_text(path)
-    for delimiter in _DELIMITERS:
-        records = _records(path, text, delimiter)
-        for line, header in records:
-            places = _find_columns(header, columns)
-            if places.keys() >= set(required):
-                _refuse_repeated_headings(Row(path, line, {}), header, places)
-                return list(_rows(path, records, header, places))
-            if line > _MAX_ROWS_ABOVE_HEADER:
-                break
-    wanted = " and ".join(f"'{columns[name][0]}'" for name in required)
-    raise DataError(f"{path}: found no header row with the columns {wanted}")
+    def has(self, *columns: Sequence[str]) -> bool:
+        """Whether a row near the top has a heading for each of `columns`."""
+        return self._header(columns) is not None
+
+    def rows(self, columns: Columns, required: Collection[str]) -> list[Row]:
+        """The non-empty rows below the first one that names every `required` column."""
+        if (found := self._header([columns[name] for name in required])) is None:
+            wanted = " and ".join(f"'{columns[name][0]}'" for name in required)
+            raise DataError(f"{self.path}: found no header row with the columns {wanted}")
+        delimiter, header_line, header = found
+        places = _find_columns(Row(self.path, header_line, {}), header, columns)
+        unclaimed = {name: at for at, name in enumerate(header) if name and at not in places.values()}
+        rows = []
+        for line, raw in _records(self.path, self.text + _END, delimiter):
+            cells = [cell.strip(_BLANK) for cell in raw]
+            if line <= header_line or not any(cells) or cells == header:  # two exports may be pasted together
+                continue
+            cells = [re.sub(r"^'(?=[=+@-])", "", cell) for cell in cells] + [""] * (len(header) - len(cells))
+            row = Row(
+                self.path, line, *({name: cells[at] for name, at in x.items()} for x in (places, unclaimed))
+            )
+            if _swallows_rows(raw, delimiter) or any("\n" in cell for cell in row.cells.values()):
+                raise row.error("a cell runs over several lines; look for a quote that is not closed")
+            if any(cells[len(header) :]):
+                raise row.error("more cells than the header has; put quotes around text with the separator")
+            rows.append(row)
+        return rows
+
+    def _header(self, columns: Sequence[Sequence[str]]) -> tuple[str, int, list[str]] | None:
+        wanted = [set(map(_key, headings)) for headings in columns]
+        for delimiter, line, cells, keys in self._top_rows:
+            if all(keys & each for each in wanted):
+                return delimiter, line, cells
+        return None
+
+    @cached_property
+    def _top_rows(self) -> list[tuple[str, int, list[str], set[str]]]:
+        lines = islice(io.StringIO(self.text[: csv.field_size_limit() // 2]), _MAX_ROWS_ABOVE_HEADER + 1)
+        top = "".join(lines)
+        rows = [
+            (delimiter, line, [cell.strip(_BLANK) for cell in cells], set(map(_key, cells)))
+            for delimiter in _DELIMITERS
+            for line, cells in _records(self.path, top, delimiter)
+        ]
+        return sorted(rows, key=lambda row: (len(row[2]) < 2, row[1], -len(row[2])))  # one cell is a title
 
 
 def as_spreadsheet_text(cell: str) -> str:
@@ -82,48 +120,36 @@ def csv_cell(value: object) -> object:
 
 
 def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    """Each record, with the line that it starts on."""
+    if delimiter == "\t":
+        text = _QUOTED_OR_LOOSE.sub(lambda m: '"' + m[1].replace('"', '""') + '"' if m[1] else m[0], text)
+    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1
     try:
         for record in reader:
-            if any(cells := [cell.strip(" \t\xa0\ufeff\x1a\u200b") for cell in record]):
-                yield reader.line_num, cells
+            yield line, record
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise DataError(f"{path}, line {reader.line_num}: {error}") from error
+        raise DataError(f"{path}, line {line}: {error}; look for a quote that is not closed") from error
+
+
+def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
+    """Whether a quote never closes, or closes in the same column of a later row."""
+    return any(
+        cell.endswith(_END) or cell.rpartition("\n")[2].count(delimiter) >= max(at, 1)
+        for at, cell in enumerate(cells)
+        if "\n" in cell
+    )
 
 
 def _key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
 
-def _find_columns(header: Sequence[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    keys = [_key(heading) for heading in header]
-    return {
-        name: keys.index(_key(heading))
-        for name, headings in columns.items()
-        for heading in reversed(headings)
-        if _key(heading) in keys
-    }
-
-
-def _refuse_repeated_headings(row: Row, header: Sequence[str], places: Mapping[str, int]) -> None:
-    keys = [_key(heading) for heading in header]
-    for place in places.values():
-        if keys.count(keys[place]) > 1:
-            raise row.error(f"two columns are called '{header[place]}'; rename or delete one")
-
-
-def _rows(
-    path: Path, records: Iterator[tuple[int, list[str]]], header: list[str], places: Mapping[str, int]
-) -> Iterator[Row]:
-    unclaimed = {heading: at for at, heading in enumerate(header) if heading and at not in places.values()}
-    for line, cells in records:
-        if cells == header:  # two exports pasted together
-            continue
-        cells += [""] * (len(header) - len(cells))
-        named, others = ({name: cells[at] for name, at in each.items()} for each in (places, unclaimed))
-        row = Row(path, line, named, others)
-        if any(cells[len(header) :]):
-            raise row.error("more cells than the header has; put quotes around text that holds the separator")
-        if any("\n" in cell for cell in row.cells.values()):
-            raise row.error("a cell runs over several lines; look for a quote that is not closed")
-        yield row
+def _find_columns(row: Row, header: Sequence[str], columns: Columns) -> dict[str, int]:
+    keys, places = [_key(heading) for heading in header], {}
+    for name, headings in columns.items():
+        if key := next((key for key in map(_key, headings) if key in keys), None):
+            places[name] = keys.index(key)
+            if keys.count(key) > 1:
+                raise row.error(f"two columns are called '{header[places[name]]}'; rename or delete one")
+    return places

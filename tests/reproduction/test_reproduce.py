@@ -65,7 +65,7 @@ def test_writes_csv_tables_and_plots_and_resumes_run_by_run(command, tmp_path, c
     assert command(tmp_path, part + " --epochs 2") == 1
     assert "holds results with epochs 1, not 2" in capsys.readouterr().err
     shutil.rmtree(tmp_path / "runs")
-    assert command(tmp_path, "--report-only") == 1
+    assert main(["reproduce", "-o", str(tmp_path), "--report-only"]) == 1
 
 
 def test_an_edited_table_is_kept_and_the_others_move_on(command, tmp_path):

@@ -65,6 +65,19 @@ def fits_a_phone(page):
     return width <= 340
 
 
+def test_dropped_folders_are_read_as_fit_reads_them(page, tmp_path):
+    for name in ("train/Knock/0", "train/knock/1", "test/knock/2", "test/alarm/3", "background/4"):
+        (path := tmp_path / "clips" / f"{name}.wav").parent.mkdir(parents=True)
+        path.write_bytes(wav("knock", int(name[-1])))
+    with serving(model := tmp_path / "new.fewsound") as url:
+        page.goto(url)
+        drop_folder(page, page.locator("form"), tmp_path / "clips")
+        expect(page.locator(".clip")).to_have_count(4)
+        expect(page.get_by_text("Left out 1 test clip")).to_be_visible()
+    labels = {each.name: each.label for each in Classifier.load(model).examples}
+    assert labels["0.wav"] == labels["1.wav"] and (labels["3.wav"], labels["4.wav"]) == ("alarm", None)
+
+
 def test_teach_test_and_reload(page, tmp_path):
     for name in ("alarm", "knock"):
         (folder := tmp_path / "clips" / name).mkdir(parents=True)

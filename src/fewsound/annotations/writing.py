@@ -13,6 +13,8 @@ RAVEN_HEADER = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
     "Annotation\tConfidence\tBegin Path\tFile Offset (s)\n"
 )
+HEADERS = (RAVEN_HEADER, "path,start,end,label,confidence", '{"path": ')
+"""How the forms below begin."""
 
 
 @dataclass

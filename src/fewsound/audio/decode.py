@@ -64,6 +64,7 @@ class AudioStream:
             if (track := _sound_track(self._container)) is None:
                 raise AudioError(f"{self.name}: the file has no sound track that can be decoded")
             self._track, self._codec = track, track.codec_context
+            self.channels: int = self._codec.channels
             self.expansion = _expansion(self.guano, self._codec.sample_rate)
             self.rate = checked_rate(self._codec.sample_rate * self.expansion, self.name)
             self._resources = stack.pop_all()

@@ -95,6 +95,8 @@ def pipe(
             log.info("reading raw 16-bit samples at %d Hz; --rate says otherwise", _RAW_RATE_HZ)
         source.prepend(wav_header(checked_rate(rate or _RAW_RATE_HZ, name), channels))
     stream = AudioStream(source, name)
+    if rate not in (None, stream.rate) or channels not in (1, stream.channels):
+        raise AudioError(f"{name}: its header disagrees with --rate or --channels, which are for raw samples")
 
     def blocks() -> Iterator[Floats]:
         with stream:

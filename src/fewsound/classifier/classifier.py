@@ -16,7 +16,8 @@ from fewsound.classifier.file import Contents, check_vectors, locked, read_file,
 from fewsound.classifier.prediction import Prediction
 from fewsound.classifier.state import State
 from fewsound.classifier.vectors import Vectors
-from fewsound.data import Data, clean_label, in_split
+from fewsound.data import Data
+from fewsound.data.names import spelt_as_in
 from fewsound.data.sources import read_with_background
 from fewsound.detection import Event, Stream, events_in
 from fewsound.encoders.embedding import Embedder, all_or_raise, for_each_sound
@@ -63,14 +64,11 @@ class Classifier:
         `background` is audio that holds none of the classes; `false_accept` is the share of such clips that
         may get a label. An unreadable or silent example is an error unless `skip_bad` is set.
         `annotations` are label files kept apart from the recordings in `data`. If the recordings are
-        `fully_annotated`, what is unmarked in them is background too.
+        `fully_annotated`, what is unmarked in them is background too. Unless a `split` is named, a class
+        that has train clips does not learn from its test clips.
         """
-        clips: list[tuple[Clip, str | None, str | None]]
-        labelled, unmarked = read_with_background(data, label_column, annotations, fully_annotated)
-        if split is None and len(splits := sorted({clip.split for clip in labelled if clip.split})) > 1:
-            log.info("learning from every split (%s); --split picks one", ", ".join(splits))
-        clips = [(clip.clip, clip.label, clip.group) for clip in in_split(labelled, split)]
-        clips += [(clip, None, None) for clip in unmarked]
+        labelled = read_with_background(data, label_column, annotations, fully_annotated, split)
+        clips = [(clip.clip, clip.label or None, clip.group) for clip in labelled]
         if background is not None:
             clips += [(clip, None, None) for clip in as_clips(background)]
         examples = read_examples(clips, skip_bad)
@@ -167,7 +165,7 @@ class Classifier:
 
     def add(self, label: str | None, clips: Clips, *, skip_bad: bool = False) -> list[Example]:
         """Add clips to a class, new or not, or to the background if `label` is None. Returns the new ones."""
-        name = None if label is None else clean_label(label)
+        name = None if label is None else spelt_as_in(self.labels, label)
         added = read_examples([(clip, name, None) for clip in as_clips(clips)], skip_bad)
         if not added:
             raise DataError("there are no usable clips to add")
@@ -176,7 +174,7 @@ class Classifier:
 
     def remove(self, label: str) -> None:
         """Forget a class and its clips."""
-        name = clean_label(label)
+        name = spelt_as_in(self.labels, label)
         if name not in self.labels:
             raise DataError(f"there is no class '{name}'; the classes are {', '.join(self.labels)}")
         if len(self.labels) == 1:
@@ -191,11 +189,15 @@ class Classifier:
 
     def restore(self, examples: Iterable[Example]) -> None:
         """Put back clips that `remove_examples` returned."""
-        self._keep(list({example.id: example for example in (*self.examples, *examples)}.values()))
+        labels = self.labels
+        back = (replace(each, label=each.label and spelt_as_in(labels, each.label)) for each in examples)
+        self._keep(list({example.id: example for example in (*self.examples, *back)}.values()))
 
     def relabel(self, ids: Collection[str], label: str | None) -> None:
         """Move clips to another class, or to the background if `label` is None."""
-        name, moved = None if label is None else clean_label(label), self._find(ids)
+        moved = self._find(ids)
+        staying = {example.label for example in self.examples if example.label and example.id not in moved}
+        name = None if label is None else spelt_as_in(sorted(staying), label)
         rows = dict(self.state.vectors.rows)
         for key, example in moved.items():
             moved[key] = replace(example, label=name)

@@ -2,8 +2,8 @@
 
 import argparse
 import textwrap
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
     Commands: TypeAlias = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -11,6 +11,50 @@ else:
     Commands = argparse._SubParsersAction
 
 Run = Callable[[argparse.Namespace], int | None]
+
+
+class _Store(argparse.Action):
+    """Also notes that the option was given. A list that is given again grows."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        flag: str | None = None,
+    ) -> None:
+        if isinstance(values, list) and self.dest in namespace.given:
+            values = [*getattr(namespace, self.dest), *values]
+        setattr(namespace, self.dest, values)
+        namespace.given = {*namespace.given, self.dest}
+
+
+class Once(_Store):
+    """For data: a second value must not silently replace the first."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        flag: str | None = None,
+    ) -> None:
+        if self.dest in namespace.given:
+            parser.error(f"{flag} can be given only once")
+        super().__call__(parser, namespace, values, flag)
+
+
+def refuse(arguments: argparse.Namespace, mode: str, flags: Iterable[str]) -> None:
+    """Stop if any of these options was given, since it would have no effect in this `mode`."""
+    for flag in flags:
+        action = arguments.parser._option_string_actions[flag]
+        if action.dest in arguments.given or getattr(arguments, action.dest) != action.default:
+            arguments.parser.error(f"{flag} has no effect {mode}")
+
+
+def refuse_all_but(arguments: argparse.Namespace, mode: str, honoured: Collection[str]) -> None:
+    flags = (action.option_strings[-1] for action in arguments.parser._actions if action.option_strings)
+    refuse(arguments, mode, [flag for flag in flags if flag not in ("--help", *honoured)])
 
 
 def command(
@@ -24,7 +68,8 @@ def command(
         epilog="examples:\n" + "".join(f"  {example}\n" for example in examples),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.set_defaults(run=run)
+    parser.register("action", None, _Store)
+    parser.set_defaults(run=run, parser=parser, given=set())
     return parser
 
 
@@ -64,7 +109,9 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
 
 
 def add_split(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--split", help="use only this split of DATA, or several joined by commas")
+    parser.add_argument(
+        "--split", action=Once, help="use this split of DATA, several joined by commas, or all"
+    )
 
 
 def add_skip_bad(parser: argparse.ArgumentParser) -> None:

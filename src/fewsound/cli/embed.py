@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from fewsound.cli.arguments import Commands, add_encoder, add_paths, command
+from fewsound.cli.arguments import Commands, add_encoder, add_paths, command, refuse
 from fewsound.cli.failures import Failures
 from fewsound.cli.output import print_records, say
 from fewsound.errors import AudioError, DataError
@@ -32,6 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     from fewsound.storage import atomic_write
 
     failures = Failures()
+    if arguments.output:
+        refuse(arguments, "with -o, which writes a NumPy array", ["--format"])
     if arguments.output and arguments.output.suffix != ".npy":
         raise DataError(f"{arguments.output}: -o writes a NumPy array, so its name must end in .npy")
 

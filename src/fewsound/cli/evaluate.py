@@ -1,7 +1,17 @@
 import argparse
+import csv
 
-from fewsound.cli.arguments import Commands, add_encoder, add_format, add_split, command, positive, whole
-from fewsound.cli.events import add_event_scoring, print_event_scores
+from fewsound.cli.arguments import (
+    Commands,
+    add_encoder,
+    add_format,
+    add_split,
+    command,
+    positive,
+    refuse,
+    whole,
+)
+from fewsound.cli.events import EVENT_SCORING_OPTIONS, add_event_scoring, print_event_scores
 from fewsound.cli.output import print_records, say
 
 
@@ -20,7 +30,7 @@ def register(commands: Commands) -> None:
         ],
     )
     parser.add_argument(
-        "data", metavar="DATA", help="a folder with a sub-folder for each class, or a CSV manifest"
+        "data", metavar="DATA", help="a folder for each class, a CSV manifest, or annotated recordings"
     )
     add_split(parser)
     parser.add_argument("--ways", type=positive, default=5, help="classes in an episode (default: 5)")
@@ -47,11 +57,18 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from fewsound.data.names import class_key
     from fewsound.evaluation.labelled import EmbeddedSet
 
     if arguments.model or arguments.detections or arguments.dcase or arguments.annotations:
         print_event_scores(arguments)
         return
+    is_open = arguments.open_set or arguments.enrol
+    refuse(arguments, "without --model, --detections or --dcase", EVENT_SCORING_OPTIONS)
+    if is_open:
+        refuse(arguments, "on an open set", ["--centroid"])
+    if arguments.enrol:
+        refuse(arguments, "with --enrol, which names the classes", ["--ways"])
     data = EmbeddedSet.of(
         arguments.data,
         arguments.encoder,
@@ -59,8 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
         label_column=arguments.label_column,
         exclude=arguments.exclude,
     )
-    is_open = arguments.open_set or arguments.enrol
-    ways = len(arguments.enrol) if arguments.enrol else arguments.ways
+    ways = len(set(map(class_key, arguments.enrol))) if arguments.enrol else arguments.ways
     episodes = arguments.episodes or (200 if is_open else 10_000)
     settings = (arguments.shots, episodes, arguments.seed, arguments.groups_apart)
     record: dict[str, object] = {"ways": ways, "shots": arguments.shots, "episodes": episodes}
@@ -83,4 +99,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+    if names := [name.strip() for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()]:
+        return names
+    raise argparse.ArgumentTypeError("expected class names, joined by commas")

@@ -3,6 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from fewsound.cli.arguments import Once, refuse, refuse_all_but
 from fewsound.cli.output import print_records
 from fewsound.errors import DataError
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from fewsound.evaluation.events import EventScore
 
 EVENT_COLUMNS = ["start", "end", "label", "confidence", "low_hz", "high_hz"]
+EVENT_SCORING_OPTIONS = ["--model", "--detections", "--dcase", "--iou", "--annotations", "--min-confidence"]
 _METRICS = ["precision", "recall", "f1", "false_alarms_an_hour", "hits", "false_alarms", "misses"]
 
 
@@ -31,14 +33,19 @@ def add_min_confidence(parser: argparse.ArgumentParser) -> None:
 
 def add_annotations(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--annotations", metavar="PATH", help="label files that are not named after DATA's recordings"
+        "--annotations",
+        action=Once,
+        metavar="PATH",
+        help="label files that are not named after DATA's recordings",
     )
 
 
 def add_event_scoring(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--model", help="score this classifier's events against DATA's label files")
-    source.add_argument("--detections", metavar="PATH", help="score these stored events instead")
+    source.add_argument(
+        "--model", action=Once, help="score this classifier's events against DATA's label files"
+    )
+    source.add_argument("--detections", action=Once, metavar="PATH", help="score these stored events instead")
     parser.add_argument("--dcase", action="store_true", help="score events by the DCASE few-shot protocol")
     parser.add_argument(
         "--iou", type=share, default=0, help="a hit overlaps a mark by more than this (default: 0)"
@@ -52,6 +59,7 @@ def print_event_scores(arguments: argparse.Namespace) -> None:
 
     from fewsound.evaluation.events import EventScore
 
+    _refuse_other_options(arguments)
     scores = _event_scores(arguments)
     total = sum(scores.values(), EventScore())
     if not arguments.dcase:  # every class was sought in the same audio
@@ -64,30 +72,44 @@ def print_event_scores(arguments: argparse.Namespace) -> None:
     print_records(records, [key, *_METRICS], arguments.format)
 
 
+def _refuse_other_options(arguments: argparse.Namespace) -> None:
+    if not (arguments.model or arguments.detections or arguments.dcase):
+        raise DataError("say which events to score: --model MODEL, --detections PATH or --dcase")
+    shared = ["--split", "--exclude", "--label-column", "--encoder", "--format"]
+    refuse_all_but(arguments, "when events are scored", [*EVENT_SCORING_OPTIONS, *shared])
+    if arguments.dcase:
+        refuse(arguments, "with --dcase, whose rule is an overlap above 0.3", ["--iou"])
+    if arguments.detections:
+        refuse(arguments, "on stored detections", ["--encoder"])
+
+
 def _event_scores(arguments: argparse.Namespace) -> "dict[str, EventScore]":
     from fewsound.classifier import Classifier, event_scoring
     from fewsound.data.annotated import read_annotated, read_detections
+    from fewsound.data.names import classes_named
+    from fewsound.data.splits import EVERY_SPLIT, recordings_in_split
 
-    recordings = read_annotated(arguments.data, arguments.annotations, arguments.label_column)
-    if arguments.model:
-        classifier = Classifier.load(
-            arguments.model, None if arguments.encoder == "default" else arguments.encoder
-        )
-        found, labels = (
-            event_scoring.detect_in(classifier, recordings, arguments.min_confidence),
-            classifier.labels,
-        )
-    elif arguments.detections:
-        stored = read_detections(arguments.detections, recordings)
-        found = event_scoring.stored_detections(stored, recordings)
-        labels = sorted({mark.label for each in stored for mark in each.marks} - {""})
-    elif arguments.dcase:
-        found, labels = (
-            event_scoring.detect_few_shot(recordings, arguments.encoder, arguments.min_confidence),
-            [],
-        )
-    else:
-        raise DataError("say which events to score: --model MODEL, --detections PATH or --dcase")
+    everything = read_annotated(arguments.data, arguments.annotations, arguments.label_column)
+    given = {name: getattr(arguments, name) for name in arguments.given}
+    classifier = Classifier.load(arguments.model, given.get("encoder")) if arguments.model else None
+    stored = read_detections(arguments.detections, everything) if arguments.detections else {}
+    labels = (
+        classifier.labels if classifier else sorted({e.label for own in stored.values() for e in own} - {""})
+    )
+    marked = (mark.label for each in everything for mark in each.marks)
+    excluded = classes_named(arguments.exclude, [*labels, *marked], "exclude")
+    recordings = recordings_in_split(everything, given.get("split", EVERY_SPLIT))
     if arguments.dcase:
-        return event_scoring.scores_by_recording(recordings, list(found))
-    return event_scoring.scores_by_class(recordings, list(found), labels, arguments.iou)
+        recordings = event_scoring.dcase_tasks(recordings, excluded)
+    if classifier:
+        found = event_scoring.detect_in(classifier, recordings, arguments.min_confidence)
+    elif arguments.detections:
+        found = event_scoring.stored_detections(stored, recordings, given.get("min_confidence"))
+    else:
+        found = event_scoring.detect_few_shot(recordings, arguments.encoder, arguments.min_confidence)
+    if arguments.dcase:
+        return event_scoring.scores_by_recording(recordings, found, excluded)
+    scores = event_scoring.scores_by_class(recordings, found, labels, arguments.iou)
+    if not (scores := {name: score for name, score in scores.items() if name not in excluded}):
+        raise DataError("every class is excluded")
+    return scores

@@ -60,8 +60,11 @@ def run(arguments: argparse.Namespace) -> None:
     with locked(arguments.output):
         _refuse_to_replace(arguments)  # another fit may have finished first
         classifier.save(arguments.output)
+    background = sum(example.label is None for example in classifier.examples)
+    clips = counted(len(classifier.examples) - background, "clip")
     say(
-        f"Learnt {counted(len(classifier.labels), 'class')} from {counted(len(classifier.examples), 'clip')}."
+        f"Learnt {counted(len(classifier.labels), 'class')} from {clips}"
+        + (f", and {counted(background, 'clip')} of background." if background else ".")
     )
     say(classifier.check().summary)
     say(

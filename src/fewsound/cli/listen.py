@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import cast
 
-from fewsound.cli.arguments import Commands, add_format, add_model, command, positive
+from fewsound.cli.arguments import Commands, add_format, add_model, command, positive, refuse
 from fewsound.cli.events import EVENT_COLUMNS, add_min_confidence
 from fewsound.cli.output import print_records, say
 
@@ -47,8 +47,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     classifier = Classifier.load(arguments.model, arguments.encoder)
     if arguments.input or (arguments.device is None and _is_piped()):
+        refuse(arguments, "on standard input", ["--device"])
         source = pipe(cast(io.BufferedIOBase, sys.stdin.buffer), arguments.rate, arguments.channels)
     else:
+        refuse(arguments, "on a microphone", ["--channels"])
         source = microphone(arguments.device, arguments.rate)
     stream = classifier.stream(source.rate, min_confidence=arguments.min_confidence)
     say(f"Listening to {source.name} for {', '.join(classifier.labels)}. Ctrl-C stops.")

@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from fewsound.cli.arguments import Commands, command, positive
+from fewsound.cli.arguments import Commands, command, positive, refuse_all_but
 from fewsound.cli.train import BACKBONES, add_optimisation, settings_from
 
 
@@ -48,7 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
     from fewsound.reproduction import Selection, reproduce, write_report
     from fewsound.survey.cluster import map_on_cluster
 
-    if not arguments.report_only:
+    if arguments.report_only:
+        refuse_all_but(arguments, "with --report-only", ["--report-only", "--output"])
+    else:
         selection = Selection(
             arguments.tables,
             arguments.datasets,

@@ -4,7 +4,8 @@ import argparse
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from fewsound.cli.arguments import Commands, command, positive
+from fewsound.cli.arguments import Commands, command, positive, refuse, refuse_all_but
+from fewsound.errors import require_extra
 
 if TYPE_CHECKING:
     from fewsound.training.settings import Settings
@@ -87,14 +88,38 @@ def settings_from(arguments: argparse.Namespace) -> "Settings":
     return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
+def _refuse_unused(arguments: argparse.Namespace, settings: "Settings") -> None:
+    mode = f"with --method {settings.method}"
+    if settings.method == "whiten":
+        honoured = (
+            "--output --overwrite --backbone --method --fixed --samples-per-class --seed --normalise-variance"
+        )
+        refuse_all_but(arguments, mode, honoured.split())
+        return
+    require_extra("train", "torch", "transformers")
+    from fewsound.training.methods import method_named
+
+    method = method_named(settings.method)
+    if not method.episodic:
+        refuse(arguments, mode, ["--ways", "--shots"])
+    elif settings.shots:
+        refuse(arguments, "with --shots, which sets an episode's size", ["--batch-size"])
+    if settings.method == "sshlo-without-cl" or not any(stage.augments for stage in method.stages):
+        refuse(arguments, f"{mode}, which has no contrastive loss", ["--temperature"])
+    if not settings.adapt_backbone:
+        refuse(arguments, "with --fixed", ["--backbone-learning-rate"])
+
+
 def run(arguments: argparse.Namespace) -> None:
     from fewsound.training import train
 
+    settings = settings_from(arguments)
+    _refuse_unused(arguments, settings)
     trained = train(
         arguments.data,
         arguments.output,
         backbone=arguments.backbone,
-        settings=settings_from(arguments),
+        settings=settings,
         overwrite=arguments.overwrite,
     )
     epoch = f" at epoch {trained.best_epoch}" if trained.best_epoch else ""

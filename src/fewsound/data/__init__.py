@@ -1,6 +1,8 @@
-"""Labelled clips from folders, manifests and mappings; splits and episodes."""
+"""Labelled clips from folders, manifests, annotated recordings and mappings; splits and episodes."""
 
-from fewsound.data.labelled import LabelledClip, clean_label, in_split
+from fewsound.data.labelled import LabelledClip
+from fewsound.data.names import clean_label
 from fewsound.data.sources import Data, read_labelled
+from fewsound.data.splits import in_split
 
 __all__ = ["Data", "LabelledClip", "clean_label", "in_split", "read_labelled"]

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from fewsound.audio import clip_name
 from fewsound.data.download import download_and_unpack
-from fewsound.data.labelled import LabelledClip, clean_label
+from fewsound.data.labelled import LabelledClip
+from fewsound.data.names import clean_label
 from fewsound.data.sources import read_labelled
 from fewsound.errors import DataError
 from fewsound.storage import PathLike, cache_folder, locked
-from fewsound.tables import read_table
+from fewsound.tables import TextFile
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _clips_under(root: Path) -> list[LabelledClip]:
                 clean_label(row.cells["category"]).casefold(),
                 row.cells["src_file"],
             )
-            for row in read_table(table, columns, required=columns)
+            for row in TextFile(table).rows(columns, required=columns)
             if row.cells["category"]
         ]
     if (root / "metadata.csv").is_file():

@@ -1,15 +1,26 @@
 """Find the file that a row names, as Windows or macOS would have: slashes, case and accents do not matter."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from fewsound.tables import Row
 
+_ENDING = re.compile(r"(\.[^.]*|[ _-](labels?|annotations?|selections?|marks))$")
+
 
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def stems(table: Path) -> Iterator[str]:
+    """`night.wav.Table.1.selections.txt` could belong to each shorter name, down to `night`."""
+    name = folded(table.name)
+    while (shorter := _ENDING.sub("", name, count=1)) not in ("", name):
+        yield (name := shorter)
 
 
 class Locator:

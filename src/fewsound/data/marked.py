@@ -9,8 +9,9 @@ import numpy as np
 from fewsound.annotations import Mark
 from fewsound.audio import Clip
 from fewsound.audio.recording import Recording
-from fewsound.data.annotated import Annotated
-from fewsound.data.labelled import LabelledClip, clean_label, split_name
+from fewsound.data.labelled import Annotated, LabelledClip
+from fewsound.data.marks import check_ends
+from fewsound.data.names import class_key
 from fewsound.errors import AudioError, DataError
 
 _AROUND_POINT_S = 0.5
@@ -22,12 +23,8 @@ log = logging.getLogger(__name__)
 
 
 def marked_clips(recordings: Sequence[Annotated]) -> list[LabelledClip]:
-    """One clip for each sure mark. In a file without labels, the class is named after its folder."""
+    """One clip for each sure mark."""
     sure = [mark for recording in recordings for mark in recording.marks if not mark.is_unsure]
-    labelled_tables = {mark.row.path for mark in sure if mark.label}
-    for mark in sure:
-        if not mark.label and mark.row.path in labelled_tables:
-            raise mark.row.error("this mark has no label, and others have; label it or delete it")
     if sum(mark.end - mark.start for mark in sure) > _MAX_MARKED_S:
         raise DataError(
             f"the marks add up to over the limit of {_MAX_MARKED_S // 3600} hours; are they in seconds?"
@@ -60,18 +57,12 @@ def _clips_of(annotated: Annotated) -> list[LabelledClip]:
         sounds = recording.excerpts([_span(mark) for mark in marks])
     except AudioError:  # reading it as a clip fails in the same way, where bad clips are listed or skipped
         return [_labelled(annotated.path, mark) for mark in marks[:1]]
-    for mark, sound in zip(marks, sounds, strict=True):
-        if not len(sound.samples):
-            raise mark.row.error(
-                f"{annotated.path.name} lasts {recording.seconds:.2f} s and has nothing at {mark.start:g} s"
-            )
+    check_ends(marks, annotated.path, recording.seconds)
     return [_labelled(sound, mark) for sound, mark in zip(sounds, marks, strict=True)]
 
 
 def _labelled(clip: Clip, mark: Mark) -> LabelledClip:
-    label = mark.label or clean_label(mark.row.path.resolve().parent.name or "event")
-    group, split = mark.row.cells.get("group", "").casefold(), split_name(mark.row.cells.get("split", ""))
-    return LabelledClip(clip, label, group or None, split or None)
+    return LabelledClip(clip, mark.label, class_key(mark.group) or None, mark.split or None)
 
 
 def _unmarked(annotated: Annotated, until: float | None) -> list[tuple[float, float]]:

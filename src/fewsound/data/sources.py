@@ -1,49 +1,98 @@
-"""Whatever the user calls their data, as a list of labelled clips."""
+"""Whatever the user calls their data. Its kind is decided here, and each kind has its reader."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fewsound.annotations.reading import is_timed
+from fewsound.annotations.reading import format_of
 from fewsound.audio import Clip, as_clips
-from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under, is_hidden
-from fewsound.data.annotated import label_files_under, read_annotated
-from fewsound.data.labelled import SPLIT_SPELLINGS, LabelledClip, clean_label, split_name
+from fewsound.audio.finding import AUDIO_SUFFIXES
+from fewsound.data.annotated import existing, read_annotated, read_annotated_folder
+from fewsound.data.folders import read_folder
+from fewsound.data.labelled import BACKGROUND, Annotated, LabelledClip
+from fewsound.data.listing import Kind, list_folder
 from fewsound.data.manifest import read_manifest
 from fewsound.data.marked import marked_clips, unmarked_clips
+from fewsound.data.marks import with_classes
+from fewsound.data.names import clean_label, usual_spellings
+from fewsound.data.splits import EVERY_SPLIT, clips_to_fit, recordings_in_split
 from fewsound.errors import DataError
 from fewsound.storage import PathLike
+from fewsound.tables import TextFile
 
 Data = PathLike | Mapping[Any, Clip | Iterable[Clip]] | Sequence[LabelledClip]
+_Read = tuple[list[LabelledClip], list[Annotated]]
+"""Each kind of data gives one of the two."""
+
+log = logging.getLogger(__name__)
 
 
 def read_labelled(data: Data, label_column: str | None = None) -> list[LabelledClip]:
-    """Read class folders, an audiofolder, a CSV manifest, annotated recordings or `{label: clips}`."""
-    if isinstance(data, Mapping):
-        clips = [clip for label, examples in data.items() for clip in _one_class(label, examples)]
-    elif isinstance(data, list | tuple) and all(isinstance(clip, LabelledClip) for clip in data):
-        clips = list(data)
-    elif isinstance(data, str | os.PathLike):
-        clips = _from_path(Path(data).expanduser(), label_column)
-    else:
-        raise DataError(f"data is a folder, a CSV manifest or {{label: clips}}, not {type(data).__name__}")
-    if not clips:
-        raise DataError("there are no classes to learn")
-    return clips
+    """The clips of every class and split, in class folders, a manifest, annotated recordings or a mapping."""
+    clips = read_with_background(data, label_column, split=EVERY_SPLIT)
+    return [clip for clip in clips if clip.label != BACKGROUND]
 
 
 def read_with_background(
-    data: Data, label_column: str | None, annotations: PathLike | None, fully_annotated: bool
-) -> tuple[list[LabelledClip], list[Clip]]:
-    """The labelled clips, and what is unmarked if the recordings are `fully_annotated`."""
-    if annotations is None and not fully_annotated:
-        return read_labelled(data, label_column), []
-    if not isinstance(data, str | os.PathLike):
-        raise DataError("with annotations, the data is the path of a recording, a folder or a label file")
-    recordings = read_annotated(data, annotations, label_column)
-    return read_labelled(marked_clips(recordings)), unmarked_clips(recordings) if fully_annotated else []
+    data: Data,
+    label_column: str | None = None,
+    annotations: PathLike | None = None,
+    fully_annotated: bool = False,
+    split: str | None = None,
+) -> list[LabelledClip]:
+    """What `fit` learns from. If recordings are `fully_annotated`, what is unmarked is background."""
+    clips, recordings = _read(data, label_column, annotations)
+    if recordings:
+        recordings = recordings_in_split(with_classes(recordings), split)
+        marked = [each for each in recordings if not each.is_background]
+        background: list[Clip] = [each.path for each in recordings if each.is_background]
+        clips = marked_clips(marked)
+        background += unmarked_clips(marked) if fully_annotated else []
+        clips += [LabelledClip(clip, BACKGROUND) for clip in background]
+    elif fully_annotated:
+        raise DataError("found no label file, so the data cannot be fully annotated")
+    else:
+        usual = usual_spellings(clip.label for clip in clips)
+        respelt = [
+            clip if usual[clip.label] == clip.label else replace(clip, label=usual[clip.label])
+            for clip in clips
+        ]
+        clips = clips_to_fit(respelt, split)
+    if all(clip.label == BACKGROUND for clip in clips):
+        where = f"{data}: " if isinstance(data, str | os.PathLike) else ""
+        raise DataError(f"{where}there are no {'marks, so no ' if recordings else ''}classes to learn")
+    return clips
+
+
+def _read(data: Data, label_column: str | None, annotations: PathLike | None) -> _Read:
+    if isinstance(data, str | os.PathLike):
+        return _from_path(existing(data), label_column, annotations)
+    if annotations is not None or label_column:
+        raise DataError("with annotations or a label column, the data is the path of a file or a folder")
+    if isinstance(data, Mapping):
+        return [clip for label, examples in data.items() for clip in _one_class(label, examples)], []
+    if isinstance(data, list | tuple) and all(isinstance(clip, LabelledClip) for clip in data):
+        return list(data), []
+    raise DataError(f"data is a folder, a CSV manifest or {{label: clips}}, not {type(data).__name__}")
+
+
+def _from_path(path: Path, label_column: str | None, annotations: PathLike | None) -> _Read:
+    if annotations is not None or (path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir()):
+        return [], read_annotated(path, annotations, label_column)
+    if not path.is_dir():
+        if format_of(file := TextFile(path)):
+            return [], read_annotated(path, None, label_column)
+        return read_manifest(file, label_column), []
+    listing = list_folder(path, label_column)
+    files = listing.files
+    could_be_clips = listing.has_class_folders or bool(files[Kind.MANIFEST])
+    # Recordings that have only results, or only empty label tracks, are no class of clips.
+    if files[Kind.LABELS] or (not could_be_clips and (files[Kind.RESULTS] or listing.empty_tracks)):
+        return [], read_annotated_folder(listing, label_column, could_be_clips)
+    return read_folder(listing, label_column), []
 
 
 def _one_class(label: object, examples: Clip | Iterable[Clip]) -> list[LabelledClip]:
@@ -51,61 +100,3 @@ def _one_class(label: object, examples: Clip | Iterable[Clip]) -> list[LabelledC
     if clips := [LabelledClip(clip, name) for clip in as_clips(examples)]:
         return clips
     raise DataError(f"the class '{name}' has no clips")
-
-
-def _from_path(path: Path, label_column: str | None) -> list[LabelledClip]:
-    if path.is_dir():
-        if any(label_files_under(path)):
-            return _from_annotated_folder(path, label_column)
-        return _from_folder(path, label_column)
-    if path.suffix.lower() in AUDIO_SUFFIXES or is_timed(path):
-        return marked_clips(read_annotated(path, None, label_column))
-    return read_manifest(path, label_column)
-
-
-def _from_annotated_folder(folder: Path, label_column: str | None) -> list[LabelledClip]:
-    recordings = read_annotated(folder, None, label_column)
-    holders = {parent.resolve() for recording in recordings for parent in recording.path.parents}
-    has_loose_recordings = any(recording.path.parent == folder for recording in recordings)
-    for entry in [] if has_loose_recordings else sorted(folder.iterdir()):
-        is_class = entry.is_dir() and not is_hidden(entry.name) and next(audio_under(entry), None)
-        if is_class and entry.resolve() not in holders:
-            raise DataError(
-                f"{entry}: is this a class? {recordings[0].path} has a label file and nothing here has; "
-                f"move the label files out of {folder}, or add --annotations {folder} to use only them"
-            )
-    return marked_clips(recordings)
-
-
-def _from_folder(folder: Path, label_column: str | None) -> list[LabelledClip]:
-    entries = sorted(entry for entry in folder.iterdir() if not is_hidden(entry.name))
-    for entry in entries:
-        if entry.name.casefold() == "metadata.csv":
-            return read_manifest(entry, label_column)
-    subfolders = [entry for entry in entries if entry.is_dir() and next(audio_under(entry), None)]
-    if subfolders and all(_is_split(subfolder) for subfolder in subfolders):
-        return [
-            replace(clip, split=split_name(subfolder.name))
-            for subfolder in subfolders
-            for clip in _from_folder(subfolder, label_column)
-        ]
-    if label_column:
-        raise DataError(f"{folder}: there is no metadata.csv to take the column '{label_column}' from")
-    loose = [entry for entry in entries if entry.suffix.lower() in AUDIO_SUFFIXES and not entry.is_dir()]
-    if not subfolders and not loose:
-        raise DataError(f"{folder}: the folder holds no audio files")
-    if not subfolders:
-        return _one_class(folder.resolve().name, loose)
-    if loose:
-        raise DataError(
-            f"{loose[0]}: this clip has no class; move it into a class's folder, or out of {folder}"
-        )
-    return [clip for subfolder in subfolders for clip in _one_class(subfolder.name, subfolder)]
-
-
-def _is_split(folder: Path) -> bool:
-    """`train` is a sound too: a split's name is not enough, it must hold classes or a manifest."""
-    if folder.name.casefold() not in SPLIT_SPELLINGS:
-        return False
-    has_manifest = any(entry.name.casefold() == "metadata.csv" for entry in folder.iterdir())
-    return has_manifest or all(path.parent != folder for path in audio_under(folder))

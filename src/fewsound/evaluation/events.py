@@ -65,6 +65,10 @@ def dcase_examples(marks: Sequence[Mark]) -> list[Mark]:
         raise DataError(
             f"{where}the DCASE protocol needs {DCASE_SHOTS} POS marks in a recording, not {len(sure)}"
         )
+    if other := next((mark for mark in sure if mark.label != sure[0].label), None):
+        raise other.row.error(
+            f"the DCASE protocol takes one class, not '{sure[0].label}' and '{other.label}'; use --exclude"
+        )
     return sure[:DCASE_SHOTS]
 
 

@@ -7,6 +7,7 @@ from typing import Self
 from fewsound.arrays import Floats
 from fewsound.data import Data, in_split, read_labelled
 from fewsound.data.episodes import draw_episodes
+from fewsound.data.names import classes_named
 from fewsound.encoders.embedding import embed, noise_vectors
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.protocol import Encoder
@@ -33,9 +34,9 @@ class EmbeddedSet:
         exclude: Collection[str] = (),
     ) -> Self:
         clips = in_split(read_labelled(data, label_column), split)
-        if missing := set(exclude) - {clip.label for clip in clips}:
-            raise DataError(f"there is no class '{min(missing)}' to exclude")
-        clips = [clip for clip in clips if clip.label not in exclude]
+        excluded = classes_named(exclude, (clip.label for clip in clips), "exclude")
+        if not (clips := [clip for clip in clips if clip.label not in excluded]):
+            raise DataError("every class is excluded")
         loaded = load_encoder(encoder)
         vectors = embed([clip.clip for clip in clips], loaded)
         return cls(loaded, vectors, [clip.label for clip in clips], [clip.group for clip in clips])
@@ -69,7 +70,7 @@ class EmbeddedSet:
             self.labels,
             self.encoder.views,
             noise_vectors(self.encoder),
-            enrol=enrol,
+            enrol=enrol if isinstance(enrol, int) else classes_named(enrol, self.labels, "enrol"),
             shots=shots,
             trials=trials,
             seed=seed,

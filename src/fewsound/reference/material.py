@@ -16,7 +16,7 @@ from fewsound.encoders.presets import Preset
 from fewsound.encoders.recipe import RATE_HZ
 from fewsound.reference.distortions import recorded_elsewhere
 from fewsound.reference.made_up import animal_calls, instrument_notes
-from fewsound.tables import read_table
+from fewsound.tables import TextFile
 
 _FREE_LICENCES = ("CC0", "CC-BY")
 _DISTORTED_COPIES = {"words": 2, "sounds": 2, "timbres": 0, "calls": 1}
@@ -37,8 +37,8 @@ class Item:
 
 def free_clips(folder: Path, split: str) -> list[LabelledClip]:
     """The split's clips, less those whose row in `metadata.csv` names a licence other than CC0 or CC BY."""
-    rows = read_table(
-        folder / "metadata.csv", {"file": ["file_name"], "licence": ["licence", "license"]}, ["file"]
+    rows = TextFile(folder / "metadata.csv").rows(
+        {"file": ["file_name"], "licence": ["licence", "license"]}, ["file"]
     )
     barred = {
         folder / row.cells["file"] for row in rows if row.cells.get("licence", "CC0") not in _FREE_LICENCES

@@ -4,14 +4,16 @@ from collections.abc import Iterable
 
 from fewsound.classifier import Classifier
 from fewsound.classifier.examples import check_limits
-from fewsound.data import clean_label
+from fewsound.data.names import class_key, spelt_as_in
 from fewsound.errors import DataError
 
 _ORDER, _EMPTY = "class_order", "empty_classes"
 
 
 def class_names(classifier: Classifier) -> list[str]:
-    present = dict.fromkeys([*classifier.labels, *_noted(classifier, _EMPTY)])
+    taught = set(map(class_key, classifier.labels))
+    empty = (name for name in _noted(classifier, _EMPTY) if class_key(name) not in taught)
+    present = dict.fromkeys([*classifier.labels, *empty])
     return list(dict.fromkeys([*(name for name in _noted(classifier, _ORDER) if name in present), *present]))
 
 
@@ -54,7 +56,7 @@ def _names_with(classifier: Classifier, name: str) -> list[str]:
 
 
 def _unused(name: str, names: list[str]) -> str:
-    if (name := clean_label(name)) in names:
+    if (name := spelt_as_in(names, name)) in names:
         raise DataError(f"there is already a class called '{name}'")
     return name
 

@@ -12,7 +12,7 @@ from fewsound.encoders.onnx_file import read_onnx_file
 from fewsound.encoders.stored_backbone import StoredBackbone
 from fewsound.encoders.torch_encoder import store
 from fewsound.encoders.whiten import apply_view, fit_whitening
-from fewsound.errors import require_extra
+from fewsound.errors import EncoderError, require_extra
 from fewsound.evaluation.accuracy import centroid_accuracy
 from fewsound.training.clips import ClipSet
 from fewsound.training.output import Output, Trained
@@ -49,6 +49,8 @@ def whiten(
 
 
 def _stored(name: str, settings: Settings) -> StoredBackbone:
+    if settings.normalise_variance and not is_ecapa(source_of(name)):
+        raise EncoderError(f"only ECAPA can normalise its filterbank's variance, and the backbone is {name}")
     if (path := Path(name).expanduser()).is_file():
         return StoredBackbone.of_onnx(read_onnx_file(path))
     source = source_of(name)

@@ -64,23 +64,42 @@ export async function addClips(label, files, onProgress) {
   return problems;
 }
 
-/** As with `fewsound fit`, a clip's class is the first folder under those that all the clips share. */
+/**
+ * As with `fewsound fit`, a clip's class is the first folder under those that all the clips share. Background
+ * has the class null. Gives the clips by class, and how many test clips were left out.
+ */
 export function byClass(given) {
   const loose = given.find(({ folders }) => !folders.length);
   if (loose) throw new Error(`${loose.file.name} needs a class. Add a class, then drop the file on it.`);
   const isSplit = (name) => /^(train(ing)?|test(ing)?|val(id|idation)?|dev)$/i.test(name);
   let depth = 0;
+  const isBackground = (name) => /^(background$|_background_noise_$|-)/i.test(name);
+  const background = [];
   const canDescend = ({ folders }) =>
     folders.length > depth + 1 && (folders[depth] === given[0].folders[depth] || isSplit(folders[depth]));
-  while (given.every(canDescend)) depth += 1;
+  for (; ; depth += 1) {
+    const groups = Map.groupBy(given, ({ folders }) => isBackground(folders[depth]));
+    background.push(...(groups.get(true) ?? []));
+    given = groups.get(false) ?? [];
+    const hasSiblings = groups.has(true) && !given.every(({ folders }) => isSplit(folders[depth]));
+    if (!given.length || hasSiblings || !given.every(canDescend)) break;
+  }
   const isShared = given.every(({ folders }) => folders[depth] === given[0].folders[depth]);
-  if (isShared && given.some(({ folders }) => folders.length > depth + 1)) {
-    const { file } = given.find(({ folders }) => folders.length === depth + 1);
+  const isBeside = ({ folders }) => folders.length === depth + 1;
+  if (isShared && !background.length && !given.every(isBeside)) {
+    const { file } = given.find(isBeside);
     throw new Error(
       `${file.name} lies beside the class folders. Move it into one, or drop the folder on a class.`,
     );
   }
-  return Map.groupBy(given, ({ folders }) => folders[depth]);
+  const key = ({ folders }) => folders[depth].toLowerCase();
+  const isTest = ({ folders }) => [depth - 1, depth + 1].some((at) => /^test(ing)?$/i.test(folders[at]));
+  const isTrain = ({ folders }) => [depth - 1, depth + 1].some((at) => /^train(ing)?$/i.test(folders[at]));
+  const trained = new Set(given.filter(isTrain).map(key));
+  const kept = given.filter((clip) => !isTest(clip) || !trained.has(key(clip)));
+  const classes = Map.groupBy(kept, ({ folders }) => folders[depth]);
+  if (background.length) classes.set(null, background);
+  return { classes, leftOut: given.length - kept.length };
 }
 
 /** A file given by itself is always tried. In a folder, only audio is, and nothing hidden. */

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { ClassCard } from "./class-card.js";
-import { arrange, attempt, partsOf } from "./dom.js";
+import { arrange, attempt, counted, partsOf } from "./dom.js";
 import { addClips, byClass, onFiles } from "./files.js";
 import { change, isTaught, onProject, project } from "./store.js";
 
@@ -59,11 +59,12 @@ async function updateCheck() {
 async function addFolders(given) {
   await attempt(parts.error, async () => {
     if (!given.length) throw new Error("There are no audio files in that folder.");
-    const problems = [];
-    for (const [label, members] of byClass(given)) {
+    const { classes, leftOut } = byClass(given);
+    const problems = leftOut ? [`Left out ${counted(leftOut, "test clip")}, to test with.`] : [];
+    for (const [label, members] of classes) {
       const files = members.map(({ file }) => file);
       problems.push(
-        ...(await addClips(label, files, (text) => (parts.status.textContent = `${label}: ${text}`))),
+        ...(await addClips(label, files, (text) => (parts.status.textContent = `${label ?? "Background"}: ${text}`))),
       );
       parts.error.textContent = problems.join("\n");
     }

@@ -1,3 +1,6 @@
+import shutil
+from collections import Counter
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,11 +9,11 @@ from sounds import write_classes, write_wav
 
 from fewsound import Classifier, Event, FewsoundError
 from fewsound.annotations import read_marks, to_audacity, to_csv, to_raven
-from fewsound.annotations.reading import is_timed
 from fewsound.audio import read
 from fewsound.data import read_labelled
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
+GRID = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n'
 EXPECTED = [(1.5, 2.25, "tawny owl"), (62.0, 63.5, "chouette hulée")]
 FORMS = {
     "raven, two views": f"{RAVEN}\tAnnotation\n"
@@ -33,6 +36,32 @@ FORMS = {
     "a.wav,1.5,2.25,POS,NEG\na.wav,62,63.5,NEG,POS\n",
     "spreadsheet": "Survey;;;\n;;;\nFile;Start;End;Species\na.wav;1,5;2,25;tawny owl\n;;;\n"
     "a.wav;1:02;0:01:03,5;chouette hulée\n",
+    "raven, quotes in notes": f'{RAVEN}\tAnnotation\tNotes\n1\tS 1\t1\t1.5\t2.25\t0\t9\ttawny owl\t"tsip\n'
+    '2\tS 1\t1\t62\t63.5\t0\t9\tchouette hulée\tfar 3"\n',
+    "raven, saved by a spreadsheet": f"{RAVEN}\tAnnotation\tNotes\n"
+    '1\tS 1\t1\t1.5\t2.25\t0\t9\t"tawny owl"\t"far,\n""faint"""\n2\tS 1\t1\t62\t63.5\t0\t9\tchouette hulée\n',
+    "raven, tables pasted together": f"{RAVEN}\tBegin File\tAnnotation\n"
+    "1\tS 1\t1\t1.5\t2.25\t0\t9\ta.wav\ttawny owl\n"
+    "1\tS 1\t1\t3\t6\t0\t9\tb.wav\tnocall\n2\tS 1\t1\t62\t63.5\t0\t9\ta.wav\tchouette hulée\n",
+    "birdnet's audacity": "1.5\t2.25\ttawny owl\t0.91\n62\t63.5\tchouette hulée\t1\n",
+    "birdnet's audacity as csv": "1.5,2.25,tawny owl,0.91\n62,63.5,chouette hulée,0.5\n",
+    "birdnet's csv": "Start (s),End (s),Scientific name,Common name,Confidence,File\n"
+    "1.5,2.25,S a,tawny owl,0.9,a.wav\n62,63.5,S a,chouette hulée,0.8,a.wav\n",
+    "kaleidoscope": "FOLDER,IN FILE,OFFSET,DURATION,AUTO ID*,MANUAL ID\n"
+    "x,a.wav,1.5,0.75,STRALU,tawny owl\nx,a.wav,62,1.5,NoID,chouette hulée\n",
+    "ones and noughts": "file,start,end,tawny owl,chouette hulée,remarks\n"
+    "a.wav,1.5,2.25,1,0,far\na.wav,9,10,0,0,\na.wav,62,63.5,FALSE,TRUE,\n",
+    "json lines": '{"path": "a.wav", "start": 1.5, "end": 2.25, "label": "tawny owl", "low_hz": null}\n'
+    '{"path": "a.wav", "start": 62, "end": 63.5, "label": "chouette hulée"}\n',
+    "textgrid, short": f'{GRID}0 70 <exists> 1 ! one tier\n"IntervalTier" "owls" 0 70 3\n'
+    '1.5 2.25 "tawny owl"\n2.25 62 ""\n62 63.5 "chouette hulée"\n',
+    "textgrid, long": f"{GRID}xmin = 0\nxmax = 70\ntiers? <exists>\nsize = 2\nitem []:\n item [1]:\n"
+    '  class = "TextTier"\n  name = "bell"\n  xmin = 0\n  xmax = 70\n  points: size = 0\n item [2]:\n'
+    '  class = "IntervalTier"\n  name = "owls"\n  xmin = 0\n  xmax = 70\n  intervals: size = 2\n'
+    + "".join(
+        f'  intervals [{at}]:\n   xmin = {start}\n   xmax = {end}\n   text = "{label}"\n'
+        for at, (start, end, label) in enumerate(EXPECTED, 1)
+    ),
     "durations": "path,onset,duration,label\na.wav,1.5 s,0.75,tawny owl\na.wav,62,1.5,chouette hulée\n",
 }
 
@@ -94,6 +123,18 @@ def test_thousands_marks_follow_the_rest_of_the_file(tmp_path):
         ("start,end,bird,site\n1,2,owl,east\n", "bird or site; use --label-column"),
         ("start,end,Q\n1,2,POS\n3,4,maybe\n", "line 3: expected POS"),
         ("start,end,label\n1,2,a\n3,4,\n", "line 3: this mark has no label"),
+        ('start,end,label,notes\n1,2,a,"tsip\n3,4,a,\n5,6,a,far 3"\n', "line 2: a cell runs over"),
+        ('start,end,label,notes\n1,2,a,"tsip\n3,4,a\n', "line 2: a cell runs over"),
+        ("start,end,label\n1,2,a\n3,4,a\n4,6,Total\n", "line 4: this row is a total"),
+        ("start,end,type\n1,2,3\n3,4,3\n5,6,7\n", "labels could be in type"),
+        ("start,end,site,wren\n1,2,east,1\n3,4,east,0\n", "could be in site, or wren"),
+        ("start,end,low_hz,high_hz\n1,2,900,300\n", "line 2: the band ends"),
+        ("1\t2\t0.9\twren\n", "line 1: expected a start"),
+        (f"{RAVEN}\tBegin File\n1\tS\t1\t1\t2\t0\t9\ta.wav\n2\tS\t1\t9\t10\t0\t9\tb.wav\n", "times run on"),
+        (f"{RAVEN}\tFile Offset (s)\n1\tS\t1\t9\t10\t0\t9\t1\n", "times run on"),
+        (f'{GRID}0 9 <exists> 1 "IntervalTier" "a" 0 9 2\n1 2 "owl"\n', "line 5: the TextGrid is damaged"),
+        (f'{GRID}0 9 <exists> 2 "TextTier" "a" 0 9 1 1 "x" "TextTier" "b" 0 9 1 2 "y"', "tiers a, b"),
+        ("start,end,label\n15,1500,a\n", "line 2: night.wav lasts 16.00 s"),
         ("start,end,label\n1500,2000,a\n", "line 2: night.wav lasts 16.00 s"),
         ("file,start,end,label\nday.wav,1,2,a\n", "line 2: the recording day.wav is not under"),
         ("file,start_ms,end_ms,label\nnight.wav,1,2,a\n", "give times in seconds"),
@@ -132,6 +173,51 @@ def test_paths_from_another_computer_are_found_by_name(night):
     assert cuts(table) == [("bell", 2)]
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("dawn.BirdNET.results.txt", {"Troglodytes troglodytes, Eurasian Wren": 8}),
+        ("dawn.kaleidoscope.csv", {"Eurasian Wren": 8}),
+        ("dawn.quotes.selections.txt", {"wren": 8}),
+        ("dawn.unknown.selections.txt", {"WIWR": 7}),
+        ("dawn.columns.csv", {"wren": 2, "robin": 2}),
+        ("dawn.TextGrid", {"wren": 2}),
+        ("night.BirdNET.selection.table.txt", "no marks"),
+        ("two-files.selections.txt", "times run on"),
+    ],
+)
+def test_other_tools_files(tmp_path, shared_data, name, expected):
+    for recording, seconds in (("dawn.wav", 32), ("night.wav", 8)):
+        write_wav(tmp_path / recording, scene([], seconds))
+    shutil.copy(shared_data / "label_files" / name, tmp_path)
+    for data in (tmp_path, tmp_path / name):
+        if isinstance(expected, str):
+            with pytest.raises(FewsoundError, match=expected):
+                read_labelled(data)
+        else:
+            assert Counter(clip.label for clip in read_labelled(data)) == expected
+
+
+def test_unk_in_a_column_of_labels_is_doubt_and_no_class(night):
+    night.with_suffix(".txt").write_text(
+        f"{RAVEN}\tID\n1\tS\t1\t1\t2\t0\t9\tWIWR\n2\tS\t1\t4\t6\t0\t9\tUNK\n"
+    )
+    assert cuts(night) == [("WIWR", 1)]
+
+
+def test_a_manifest_that_starts_with_numbers_is_no_label_track(night):
+    (table := night.parent / "list.tsv").write_text("id\tfold\tfile\tlabel\n1\t2\tnight.wav\towl\n")
+    assert cuts(table) == [("owl", 16)]
+
+
+def test_recordings_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    for site, end in (("east", 2), ("west", 3)):
+        write_wav(tmp_path / site / "may/a.wav", scene([], 4)).with_suffix(".txt").write_text(
+            f"1\t{end}\t{site}"
+        )
+    assert cuts(tmp_path) == [("east", 1), ("west", 2)]
+
+
 def test_dcase_examples_are_the_pos_rows(night):
     night.with_suffix(".csv").write_text(
         "Audiofilename,Starttime,Endtime,Q\nnight.wav,4,5,POS\nnight.wav,7,9,UNK\n"
@@ -144,7 +230,7 @@ def test_class_folders_ignore_transcripts_and_are_not_dropped_for_a_stray_label_
     (folder / "bird/bird-0.txt").write_text("1 2 3 birds sing\n")
     assert cuts(folder) == [("bird", 1), ("knock", 1)]
     (folder / "bird/bird-0.txt").write_text("0.1\t0.5\tchirp\n")
-    with pytest.raises(FewsoundError, match="knock: is this a class"):
+    with pytest.raises(FewsoundError, match=r"there is none for .*knock-0\.wav"):
         read_labelled(folder)
 
 
@@ -168,9 +254,8 @@ def test_an_unreadable_recording_can_be_skipped(night):
     assert len(Classifier.fit(night.parent, "fast", skip_bad=True).examples) == 1
 
 
-def test_a_bad_first_mark_is_reported_and_the_file_still_counts(tmp_path):
+def test_a_bad_first_mark_is_reported(tmp_path):
     (path := tmp_path / "dawn.txt").write_text("n/a\t2.5\twren\n4.5\t5.75\towl\n")
-    assert is_timed(path)
     with pytest.raises(FewsoundError, match="line 1: expected a start"):
         read_marks(path)
 

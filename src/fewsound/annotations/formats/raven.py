@@ -1,0 +1,48 @@
+"""Raven selection tables, which BirdNET writes too."""
+
+from dataclasses import replace
+from itertools import groupby
+
+from fewsound.annotations.columns import COLUMNS, labelled, with_label
+from fewsound.annotations.mark import Mark, marks_of
+from fewsound.errors import DataError
+from fewsound.tables import TextFile
+
+_COLUMNS = {**COLUMNS, "file_offset": ["File Offset (s)"], "selection": ["Selection"]}
+
+
+def recognises(file: TextFile) -> bool:
+    return file.has(["Begin Time (s)"], ["Selection", "View", "Begin Path", "Begin File", "File Offset (s)"])
+
+
+def read(file: TextFile, label_column: str | None) -> list[Mark]:
+    rows = file.rows(with_label(_COLUMNS, label_column), ["start", "label"] if label_column else ["start"])
+    marks = marks_of(labelled(rows))
+    if rows and not {"file", "file_offset"} <= rows[0].cells.keys() and _runs_on(marks):
+        raise DataError(
+            f"{file.path}: its times run on from one recording to the next; in Raven, add the measurements "
+            "'Begin File' and 'File Offset (s)', and save it again"
+        )
+    # A selection has a row for each view, and its label may be in only one of them.
+    selections: dict[object, Mark] = {}
+    for mark in marks:
+        key = (mark.row.cells.get("selection") or mark.row.line, mark.recording, mark.start, mark.end)
+        if (earlier := selections.setdefault(key, mark)).label != mark.label and mark.label:
+            selections[(key, mark.label) if earlier.label else key] = mark
+    return list(selections.values())
+
+
+def _runs_on(marks: list[Mark]) -> bool:
+    if (
+        "file_offset" in marks[0].row.cells
+    ):  # with no names, an offset that is not the begin time gives it away
+        begins = marks_of(
+            [
+                replace(m.row, cells={k: m.row.cells[k] for k in m.row.cells if k != "file_offset"})
+                for m in marks
+            ]
+        )
+        return any(begin.start - mark.start > 0.01 for begin, mark in zip(begins, marks, strict=True))
+    # Tables of single recordings that were pasted together take turns in time.
+    turns = [name for name, _ in groupby(mark.recording for mark in sorted(marks, key=lambda m: m.start))]
+    return 1 < len(turns) == len(set(turns))

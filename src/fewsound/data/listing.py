@@ -1,0 +1,129 @@
+"""What each file in a folder of data is. It is decided here, once."""
+
+import logging
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from fewsound.annotations.columns import CLIP_COLUMNS, with_label
+from fewsound.annotations.reading import format_of, not_understood
+from fewsound.annotations.writing import HEADERS
+from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under, is_hidden
+from fewsound.data.locating import folded, stems
+from fewsound.data.names import listed
+from fewsound.errors import DataError
+from fewsound.tables import TextFile
+
+_TEXT = (".txt", ".csv", ".tsv", ".tab", ".lab", ".textgrid", ".jsonl", ".json", ".xml", ".yaml", ".yml")
+_OTHER_TOOLS = [f".{each}" for each in "eaf jams svl data mat rttm ctm trs phn wrd srt vtt".split()]  # noqa: SIM905
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+# A start, or two numbers side by side that are not part of a count. A transcript has neither.
+_TIMES = re.compile(
+    r"(start|begin|onset|[tx]_?min|from)[^\d\n]{0,12}\d|\d[.,:]\d+[^\d\n]{1,30}\d+[.,:]\d|\d.*\t.*\d|"
+    r"^[^\d\n]*+\d++[^\d\n]++\d++[^\d\n]*+$|\d \d.*\n.*\d \d|\0",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NAMED_AS_LABELS = re.compile("label|annot|selection|mark|segment", re.IGNORECASE)
+_RESULTS_FOLDER_MARKER, _RESULT_NAME = ".fewsound-detect.json", ".detections."
+
+log = logging.getLogger(__name__)
+
+
+class Kind(Enum):
+    """The value says why a file of this kind can go unused."""
+
+    LABELS = "it holds no results"
+    RESULTS = "results count as labels only if named with --annotations"
+    EMPTY = "it is empty"
+    MANIFEST = "a manifest counts only if it is the data, or its metadata.csv"
+    UNREAD = "it is in no form of label file that can be read"
+    OTHER = "it is neither audio nor a label file"
+
+
+@dataclass(frozen=True)
+class Listing:
+    folder: Path
+    recordings: list[Path]
+    files: Mapping[Kind, list[Path]]
+
+    @property
+    def has_class_folders(self) -> bool:
+        """Whether the recordings are all in sub-folders, and in more than one."""
+        inner = by_subfolder(self.folder, self.recordings)
+        return len(inner) > 1 and self.folder not in inner
+
+    @property
+    def empty_tracks(self) -> list[Path]:
+        """The empty files that are named after a recording."""
+        names = {folded(path.stem) for path in self.recordings}
+        return [path for path in self.files[Kind.EMPTY] if names.intersection(stems(path))]
+
+    def account_for_the_rest(self, used: Collection[Path], marked: Iterable[Path] = ()) -> None:
+        """Refuse a file that seems to label a recording that is not `marked`, and name every other one."""
+        bare, used = set(self.recordings).difference(marked), set(used)
+        names = {folded(path.stem) for path in bare}
+        for path in self.files[Kind.UNREAD]:
+            is_for_all = not used and (len(bare) == 1 or _NAMED_AS_LABELS.search(path.name))
+            if path not in used and (is_for_all or names.intersection(stems(path))):
+                raise not_understood(path, ". If it holds no labels, move it away")
+        for kind, paths in self.files.items():
+            if unused := set(paths).difference(used):
+                log.info("not used, as %s: %s", kind.value, listed(unused))
+
+
+def list_folder(folder: Path, label_column: str | None = None, only: Path | None = None) -> Listing:
+    """With `only`, just that recording and the files beside it that are named after it."""
+    recordings = [only] if only else list(audio_under(folder))
+    parents = {path.parent for path in recordings}  # some may be behind links
+    holders = {above for parent in parents for above in (parent, *parent.parents)}
+    results = set()
+    for name, folders, entries in [] if only else os.walk(folder):
+        folders[:] = [each for each in folders if not is_hidden(each)]
+        parents.add(parent := Path(name))
+        if (_RESULTS_FOLDER_MARKER in entries and parent not in holders) or parent.parent in results:
+            results.add(parent)
+    files: dict[Kind, list[Path]] = defaultdict(list)
+    for path in sorted(path for parent in parents for path in parent.iterdir()):
+        if is_hidden(path.name) or path.suffix.lower() in AUDIO_SUFFIXES or not os.path.isfile(path):  # noqa: PTH113
+            continue
+        if not only or folded(only.stem) in stems(path):
+            is_result = path.parent in results or _RESULT_NAME in path.name
+            files[_kind_of(path, label_column, is_result)].append(path)
+    return Listing(folder, recordings, {kind: files[kind] for kind in Kind})
+
+
+def by_subfolder(folder: Path, recordings: Iterable[Path]) -> dict[Path, list[Path]]:
+    """Those that lie in `folder` itself are under its own name."""
+    depth, inner = len(folder.parts), defaultdict(list)
+    for path in recordings:  # one with no audio suffix is a folder that could not be listed
+        is_loose = len(path.parts) <= depth + (path.suffix.lower() in AUDIO_SUFFIXES)
+        inner["" if is_loose else path.parts[depth]].append(path)
+    return {folder / name: paths for name, paths in inner.items()}
+
+
+def _kind_of(path: Path, label_column: str | None, is_result: bool) -> Kind:
+    suffix = path.suffix.lower()
+    if suffix not in _TEXT:
+        return Kind.UNREAD if suffix in (*_OTHER_TOOLS, *_SPREADSHEETS) else Kind.OTHER
+    try:
+        file = TextFile(path)
+    except DataError:
+        return Kind.UNREAD
+    if form := format_of(file):
+        # Wherever the output of `detect` was sent, it has its header, and doubts that no person records.
+        is_result = is_result or (
+            file.text.startswith(HEADERS)
+            and any(mark.confidence not in (None, 1) for mark in form.read(file, None))
+        )
+        return Kind.RESULTS if is_result else Kind.LABELS
+    columns = with_label(CLIP_COLUMNS, label_column)
+    if file.has(columns["file"], columns["label"]):
+        return Kind.MANIFEST
+    if not any(file.lines()):
+        return Kind.RESULTS if is_result else Kind.EMPTY
+    lines = "\n".join(line[:300] for line in file.text[:100_000].splitlines())
+    return Kind.UNREAD if suffix in _SPREADSHEETS or _TIMES.search(lines) else Kind.OTHER
