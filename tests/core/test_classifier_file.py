@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scenes import scene, timeline
 from sounds import examples, write_classes, write_wav
 
 from fewsound import Classifier
@@ -70,6 +71,31 @@ def test_format_1_opens_whole_and_is_embedded_again():
     assert SAMPLE.read_bytes() == before
 
 
+def test_format_1_detects_and_is_saved_whole_as_format_2(tmp_path):
+    (classifier := Classifier.load(SAMPLE)).save(tmp_path / "again")
+    assert Classifier.load(tmp_path / "again").examples == classifier.examples
+    assert timeline(classifier.detect(scene([("knock", 1)], 3))) == [("knock", 1)]
+
+
+def test_format_2_keeps_a_marks_band_and_surroundings(tmp_path):
+    (classifier := Classifier.load(SAMPLE.with_name("format-2.fewsound"))).save(tmp_path / "again")
+    wren, knock = Classifier.load(tmp_path / "again").examples
+    assert (wren, knock) == classifier.examples and knock.surroundings is None
+    mark = wren.excerpt()
+    assert (len(mark.before), len(mark.samples), len(mark.after)) == (8000, 16000, 8000)
+    assert (mark.low_hz, mark.high_hz) == (2500, 5500)
+
+
+@pytest.mark.parametrize("change", [{"before": -1}, {"low_hz": float("nan")}, {"high_hz": "x"}])
+def test_impossible_surroundings_are_damage(tmp_path, change):
+    sample = SAMPLE.with_name("format-2.fewsound")
+    path = rewritten(
+        sample, tmp_path / "m", lambda index: index["examples"][0]["surroundings"].update(change)
+    )
+    with pytest.raises(ClassifierFileError, match="damaged"):
+        Classifier.load(path)
+
+
 def test_loading_can_pick_another_encoder(saved):
     classifier = Classifier.load(saved, encoder="default")
     fresh = Classifier.fit(examples(2), "default")
@@ -77,7 +103,7 @@ def test_loading_can_pick_another_encoder(saved):
 
 
 def test_a_newer_format_is_refused_in_one_line(saved, tmp_path):
-    newer = rewritten(saved, tmp_path / "newer", lambda index: index.update(format_version=2))
+    newer = rewritten(saved, tmp_path / "newer", lambda index: index.update(format_version=3))
     with pytest.raises(ClassifierFileError, match=r"^[^\n]*newer fewsound[^\n]*$"):
         Classifier.load(newer)
 

@@ -153,9 +153,9 @@ def test_a_class_with_train_clips_does_not_learn_from_its_test_clips(make, layou
 
 
 def test_marks_of_another_split_are_no_background(make):
-    rows = "file,start,end,label,split\na.wav,0,1,x,train\na.wav,2,4,x,test\nb.wav,0,1,x,test\n"
+    rows = "file,start,end,label,split\na.wav,0,1,x,train\na.wav,2.5,4,x,test\nb.wav,0,1,x,test\n"
     clips = read_with_background(make("a.wav b.wav", {"all.csv": rows}), fully_annotated=True)
-    assert [(clip.label, clip.clip.seconds) for clip in clips] == [("x", 1), ("", 0.5)]
+    assert [(clip.label, clip.clip.seconds) for clip in clips] == [("x", 1), ("", 1.25)]
 
 
 @pytest.mark.parametrize(

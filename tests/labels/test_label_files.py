@@ -240,7 +240,7 @@ def test_a_fully_annotated_recording_teaches_the_class_and_its_background(night,
     assert run("fit", night, "-o", tmp_path / "m", *options)[0] == 0
     classifier = Classifier.load(tmp_path / "m")
     background = [example.seconds for example in classifier.examples if example.label is None]
-    assert background == pytest.approx([3.65, 7.3, 1.65])
+    assert background == pytest.approx([3.78, 7.56, 1.78])
     later = scene([(name, 15 - at_s) for name, at_s in PLAN], 17)
     assert timeline(classifier.detect(later)) == [("bird", 2), ("bird", 11)]
 

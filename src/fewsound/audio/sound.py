@@ -33,6 +33,28 @@ class Sound:
         return replace(self, samples=soxr.resample(self.samples, self.rate, rate), rate=rate)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Excerpt(Sound):
+    """A stretch of a recording, with the samples on each side of it and the band that was marked, if any."""
+
+    before: Floats = field(repr=False)
+    after: Floats = field(repr=False)
+    low_hz: float | None = None
+    high_hz: float | None = None
+
+    def at_rate(self, rate: int) -> Sound:
+        return Sound(self.samples, self.rate, self.name).at_rate(rate)
+
+
+def in_context(sound: Sound) -> tuple[Sound, float, float]:
+    """All that is known of a sound's recording, and the seconds at which the sound starts and ends in it."""
+    if not isinstance(sound, Excerpt):
+        return sound, 0, sound.seconds
+    start = len(sound.before) / sound.rate
+    samples = np.concatenate([sound.before, sound.samples, sound.after])
+    return Sound(samples, sound.rate, sound.name), start, start + sound.seconds
+
+
 def checked_rate(rate: float, name: str) -> int:
     if not MIN_RATE_HZ <= rate <= MAX_RATE_HZ:
         raise AudioError(f"{name}: a sample rate of {rate} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ:,} Hz")

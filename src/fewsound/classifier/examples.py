@@ -8,9 +8,12 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Literal
 
+import numpy as np
+
 from fewsound.audio import Clip, EncodedAudio, Sound, read, to_wav
 from fewsound.audio.band import high_reach_hz
 from fewsound.audio.faults import is_clipped, is_copy, is_nearly_silent
+from fewsound.audio.sound import Excerpt
 from fewsound.errors import AudioError, DataError
 from fewsound.parallel import map_ordered
 from fewsound.progress import progress
@@ -20,6 +23,16 @@ MAX_EXAMPLES = 50_000
 MAX_AUDIO_BYTES = 4 * 2**30
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The recording on each side of a mark as one WAV, of which `before` samples come first; and its band."""
+
+    before: int
+    low_hz: float | None
+    high_hz: float | None
+    wav: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -33,9 +46,25 @@ class Example:
     seconds: float
     high_reach_hz: float
     wav: bytes = field(repr=False)
+    surroundings: Surroundings | None = None
+
+    @property
+    def stored_bytes(self) -> int:
+        return len(self.wav) + (len(self.surroundings.wav) if self.surroundings else 0)
 
     def sound(self) -> Sound:
         return read(EncodedAudio(self.wav, self.name))
+
+    def excerpt(self) -> Sound:
+        """The sound, as an `Excerpt` if it was cut from an annotated recording."""
+        sound, around = self.sound(), self.surroundings
+        if around is None:
+            return sound
+        sides = read(EncodedAudio(around.wav, self.name)).samples if around.wav else sound.samples[:0]
+        before, after = sides[: around.before], sides[around.before :]
+        return Excerpt(
+            **vars(sound), before=before, after=after, low_hz=around.low_hz, high_hz=around.high_hz
+        )
 
     @cached_property
     def fault(self) -> Literal["nearly silent", "clipped"] | None:
@@ -64,7 +93,7 @@ def read_examples(
             problems.append(result)
         else:
             examples.append(result)
-            stored_bytes += len(result.wav)
+            stored_bytes += result.stored_bytes
             check_limits([], stored_bytes)
     if problems and not skip_bad:
         if len(clips) == 1:
@@ -101,4 +130,11 @@ def _read_example(clip: Clip, label: str | None, group: str | None) -> Example |
         return AudioError(f"{sound.name}: the clip, an example of '{label}', is silent")
     name = PurePath(sound.name.replace("\\", "/")).name.encode(errors="replace").decode()
     reach_hz = 0.0 if label is None else high_reach_hz(sound)
-    return Example(os.urandom(8).hex(), label, name, group, sound.seconds, reach_hz, to_wav(sound))
+    around = _surroundings(sound) if isinstance(sound, Excerpt) else None
+    return Example(os.urandom(8).hex(), label, name, group, sound.seconds, reach_hz, to_wav(sound), around)
+
+
+def _surroundings(excerpt: Excerpt) -> Surroundings:
+    sides = np.concatenate([excerpt.before, excerpt.after])
+    wav = to_wav(Sound(sides, excerpt.rate)) if len(sides) else b""
+    return Surroundings(len(excerpt.before), excerpt.low_hz, excerpt.high_hz, wav)

@@ -16,14 +16,14 @@ import numpy as np
 
 from fewsound import storage
 from fewsound.audio.sound import MAX_RATE_HZ
-from fewsound.classifier.examples import MAX_AUDIO_BYTES, Example
+from fewsound.classifier.examples import MAX_AUDIO_BYTES, Example, Surroundings
 from fewsound.classifier.vectors import Vectors
 from fewsound.encoders.embedding import noise_vectors
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import ClassifierFileError
 from fewsound.storage import PathLike, atomic_write, check_replaceable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _INDEX, _VECTORS = "classifier.json", "vectors.npy"
 _EXAMPLE_FIELDS: Mapping[str, Any] = {
     "id": str,
@@ -33,6 +33,7 @@ _EXAMPLE_FIELDS: Mapping[str, Any] = {
     "seconds": float,
     "high_reach_hz": float,
 }
+_SURROUNDINGS_FIELDS: Mapping[str, Any] = {"before": int, "low_hz": float | None, "high_hz": float | None}
 # NaN is in no range.
 _RANGES: Mapping[str, tuple[float, float]] = {
     "format_version": (1, math.inf),
@@ -42,6 +43,9 @@ _RANGES: Mapping[str, tuple[float, float]] = {
     "seconds": (math.nextafter(0, 1), MAX_AUDIO_BYTES),
     "high_reach_hz": (0, MAX_RATE_HZ),
     "vectors": (1, MAX_AUDIO_BYTES),
+    "before": (0, MAX_AUDIO_BYTES),
+    "low_hz": (0, MAX_RATE_HZ),
+    "high_hz": (0, MAX_RATE_HZ),
 }
 _LARGEST_COMPONENT = 1e15  # past it, a vector's squared length can overflow
 _DAMAGE = (
@@ -77,7 +81,8 @@ def write_file(path: PathLike, contents: Contents) -> None:
         },
         "notes": contents.notes,
         "examples": [
-            {name: getattr(example, name) for name in _EXAMPLE_FIELDS}
+            _record(example, _EXAMPLE_FIELDS)
+            | {"surroundings": example.surroundings and _record(example.surroundings, _SURROUNDINGS_FIELDS)}
             | {"vectors": len(vectors.rows[example.id])}
             for example in contents.examples
         ],
@@ -85,7 +90,10 @@ def write_file(path: PathLike, contents: Contents) -> None:
     matrix = io.BytesIO()
     np.save(matrix, vectors.of(contents.examples))
     members = [(_INDEX, json.dumps(index, indent=1).encode()), (_VECTORS, matrix.getvalue())]
-    members += [(_clip_member(number), example.wav) for number, example in enumerate(contents.examples)]
+    for number, example in enumerate(contents.examples):
+        members.append((_clip_member(number), example.wav))
+        if example.surroundings:
+            members.append((_clip_member(number, "surroundings"), example.surroundings.wav))
     try:
         with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
             for name, data in members:
@@ -145,8 +153,12 @@ def _unsaved(path: PathLike, error: OSError) -> ClassifierFileError:
     return ClassifierFileError(f"{path}: could not save ({error.strerror}), and nothing was changed")
 
 
-def _clip_member(number: int) -> str:
-    return f"clips/{number:05}.wav"
+def _clip_member(number: int, folder: str = "clips") -> str:
+    return f"{folder}/{number:05}.wav"
+
+
+def _record(source: object, fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in fields}
 
 
 def _field(record: Any, name: str, kind: Any) -> Any:
@@ -157,12 +169,22 @@ def _field(record: Any, name: str, kind: Any) -> Any:
     return value
 
 
+def _surroundings(archive: zipfile.ZipFile, number: int, entry: Any) -> Surroundings | None:
+    if (record := _field(entry, "surroundings", dict | None)) is None:
+        return None
+    values = {name: _field(record, name, kind) for name, kind in _SURROUNDINGS_FIELDS.items()}
+    return Surroundings(**values, wav=archive.read(_clip_member(number, "surroundings")))
+
+
 def _contents(archive: zipfile.ZipFile, index: Any) -> Contents:
     entries, settings = _field(index, "examples", list), index["settings"]
+    if index["format_version"] < 2:  # it kept nothing around a mark
+        entries = [{**entry, "surroundings": None} for entry in entries]
     examples = [
         Example(
             **{name: _field(entry, name, kind) for name, kind in _EXAMPLE_FIELDS.items()},
             wav=archive.read(_clip_member(number)),
+            surroundings=_surroundings(archive, number, entry),
         )
         for number, entry in enumerate(entries)
     ]
