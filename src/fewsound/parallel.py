@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +17,7 @@ from fewsound.errors import FewsoundError
 T = TypeVar("T")
 R = TypeVar("R")
 
+_POOL = "fewsound"
 _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # cgroup 2, cgroup 1
 
@@ -44,11 +46,12 @@ def map_ordered(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` across threads. It reads only a few items ahead, so memory stays flat."""
     items = iter(items)
     first = list(islice(items, 2))
-    threads = thread_count() if len(first) > 1 else 1
+    is_nested = threading.current_thread().name.startswith(f"{_POOL}_")  # the cores are then taken
+    threads = thread_count() if len(first) > 1 and not is_nested else 1
     if threads == 1:
         yield from map(function, chain(first, items))
         return
-    pool = ThreadPoolExecutor(threads, "fewsound")
+    pool = ThreadPoolExecutor(threads, _POOL)
     pending: deque[Future[R]] = deque()
     try:
         for item in chain(first, items):

@@ -106,15 +106,13 @@ def test_the_end_of_a_long_clip_counts():
     assert with_knocks @ knock > plain @ knock + 0.05
 
 
-def test_windows_pool_their_own_part_of_a_stretch():
-    encoder, names = load_encoder("fast"), ["alarm", "knock", "bird"]
-    stretch = np.concatenate([generate(name, 0).samples for name in names])
-    windows = encoder.window_vectors(stretch, np.array([[0, 16000], [16000, 32000], [32000, 48000]]))
-    assert (windows @ embed([generate(name, 1) for name in names], "fast").T).argmax(axis=1).tolist() == [
-        0,
-        1,
-        2,
-    ]
+def test_frames_follow_the_sound_every_40_ms():
+    encoder = load_encoder("fast")
+    frames = encoder.frames(np.concatenate([generate(name, 0).samples for name in ("alarm", "knock")]))
+    assert frames.shape == (50, 768)
+    alarm, knock = (encoder.frames(generate(name, 1).samples).mean(axis=0) for name in ("alarm", "knock"))
+    towards_alarm = frames @ (alarm - knock)
+    assert np.median(towards_alarm[:25]) > np.quantile(towards_alarm[25:], 0.75)
 
 
 def test_a_local_copy_of_the_weights_is_the_same_encoder(tmp_path):

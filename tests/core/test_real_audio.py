@@ -1,11 +1,16 @@
 """The main job's floors, on classes that nothing was fitted on."""
 
+import csv
+
 import numpy as np
 import pytest
+from sounds import write_wav
 
 from fewsound import Classifier
-from fewsound.audio import read
+from fewsound.annotations import read_marks
+from fewsound.audio import Sound, read
 from fewsound.data import in_split, read_labelled
+from fewsound.evaluation.events import EventScore, score_events
 from fewsound.evaluation.labelled import EmbeddedSet
 from fewsound.reference.material import free_clips
 
@@ -33,3 +38,38 @@ def test_words_survive_quietness_and_a_long_wait(shared_data):
 def test_the_reference_uses_only_free_train_clips(shared_data):
     clips = free_clips(shared_data / "esc50", "train")
     assert (len(clips), {clip.split for clip in clips}) == (1243, {"train"})
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "floor"), [("finch", "syllable-c", 0.95), ("meerkats", "call", 0.66)]
+)
+def test_five_marks_find_real_calls(shared_data, tmp_path, name, label, floor):
+    def rows(file):
+        with (shared_data / "field" / name / file).open() as opened:
+            return [row for row in csv.DictReader(opened) if row["label"] == label]
+
+    def cut(number, task):
+        sound, start, end = (
+            read(shared_data / "field" / name / task["file_name"]),
+            float(task["start"]),
+            float(task["end"]),
+        )
+        part = Sound(sound.samples[round(start * sound.rate) : round(end * sound.rate)], sound.rate)
+        path = write_wav(tmp_path / task["role"] / f"{number}.wav", part)
+        marks = [
+            (float(m["start"]), float(m["end"]))
+            for m in rows("annotations.csv")
+            if m["file_name"] == task["file_name"]
+        ]
+        lines = [f"{a - start:.5f}\t{b - start:.5f}\t{label}\n" for a, b in marks if start <= a < end]
+        path.with_suffix(".txt").write_text("".join(lines))
+        return path
+
+    paths = [cut(*each) for each in enumerate(rows("tasks.csv"))]
+    classifier = Classifier.fit(tmp_path / "teach", "fast", fully_annotated=True)
+    scores = [
+        score_events(list(classifier.detect(path)), read_marks(path.with_suffix(".txt")), 0, 0.3)
+        for path in paths
+        if path.parent.name == "find"
+    ]
+    assert sum(scores, EventScore()).f1 >= floor

@@ -71,7 +71,8 @@ def test_raven_times_run_on_across_recordings(survey, run):
 
 def test_audacity_labels_are_for_one_recording(survey, run):
     status, out, _ = run("detect", "m", "survey/west/night.wav", "--format", "audacity")
-    assert status == 0 and out.split("\t")[2] == "knock\n"
+    assert status == 0 and out.splitlines()[0].endswith("\tknock")
+    assert out.splitlines()[1].startswith("\\\t")
     status, out, err = run("detect", "m", "survey", "--format", "audacity")
     assert (status, out) == (1, "") and "-o FOLDER" in err
 

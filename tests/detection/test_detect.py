@@ -86,7 +86,7 @@ def test_background_stops_a_lookalike():
 def test_progress_is_reported_to_the_end():
     seen = []
     list(household().detect((hiss(45), RATE), on_progress=seen.append))
-    assert seen == sorted(seen) and (seen[0], seen[-1]) == (20, 45)
+    assert seen == sorted(seen) and 0 < seen[0] < 20 and seen[-1] == 45
 
 
 def test_memory_does_not_grow_with_the_recording(monkeypatch):
@@ -106,3 +106,54 @@ def test_a_bad_file_is_named(tmp_path):
     (tmp_path / "a.wav").write_text("no audio")
     with pytest.raises(FewsoundError, match=r"a\.wav"):
         list(household().detect(tmp_path / "a.wav"))
+
+
+def beeps(seconds, on_s, off_s):
+    time = np.arange(round(seconds * RATE)) / RATE
+    return (0.2 * np.sin(2 * np.pi * 3100 * time) * (time % (on_s + off_s) < on_s)).astype(np.float32)
+
+
+@pytest.mark.parametrize("rhythm", [(0.13, 0.12), (0.5, 1.5), (60, 0)])
+def test_a_long_alarm_is_one_event_and_active_throughout_whatever_its_rhythm(rhythm):
+    recording, stream = place(hiss(50), beeps(40.5, *rhythm), 3), household().stream(RATE)
+    events, active_at = [], []
+    for block in recording.reshape(-1, RATE // 2):
+        events += stream.feed(block)
+        active_at += [stream.seconds] * len(stream.active)
+    assert [(e.label, e.start, e.end) for e in events] == [
+        ("alarm", pytest.approx(3, abs=0.1), pytest.approx(43.5, abs=0.3))
+    ]
+    assert set(np.arange(5, 44, 0.5)) <= set(active_at)
+
+
+def test_two_classes_at_once_are_both_found():
+    events = household().detect(scene([("doorbell", 2), ("bird", 2)], 5))
+    assert sorted(timeline(events)) == [("bird", 2), ("doorbell", 2)]
+
+
+def test_the_false_accept_rate_raises_the_threshold_of_a_class_that_the_background_sets_off():
+    calls = {"call": [(sweep(hz, 1500, 0.3, RATE), RATE) for hz in (2950, 3050)]}
+    background = hiss(40)
+    for at_s in range(1, 40, 2):
+        place(background, sweep(2500 + 25 * at_s, 1500, 0.3, RATE), at_s)
+    recording = (place(hiss(3, seed=1), sweep(3000, 1500, 0.3, RATE), 1), RATE)
+    loose, strict = (
+        next(
+            Classifier.fit(calls, "fast", (background, RATE), false_accept=rate).detect(
+                recording, min_confidence=0
+            ),
+            None,
+        )
+        for rate in (0.6, 0.03)
+    )
+    assert loose.confidence > (strict.confidence if strict else 0)
+
+
+def test_a_learnt_detector_is_cached_and_gives_the_same_events(tmp_path, monkeypatch):
+    data = examples(2, ["alarm"]) | {"call": [(sweep(3000, 1500, 0.3, RATE), RATE)]}
+    recording = (place(scene([("alarm", 1)], 6).samples, sweep(3000, 1500, 0.3, RATE), 4), RATE)
+    (classifier := Classifier.fit(data, "fast")).save(tmp_path / "m")
+    events = list(classifier.detect(recording))
+    assert timeline(events) == [("alarm", 1), ("call", 4)]
+    monkeypatch.delattr("fewsound.classifier.detecting.learn_templates")
+    assert list(Classifier.load(tmp_path / "m").detect(recording)) == events

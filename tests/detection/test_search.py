@@ -24,8 +24,10 @@ def found(name, archive, top):
 def test_any_later_search_encodes_only_what_has_changed(archive, monkeypatch):
     assert found("bird", archive, 2) == [("a.wav", 4), ("b.wav", 21)]
     with monkeypatch.context() as patch:
-        patch.delattr(WhisperEncoder, "window_vectors")
+        encoded, vector = [], WhisperEncoder.vector
+        patch.setattr(WhisperEncoder, "vector", lambda *both: encoded.append(1) or vector(*both))
         assert found("knock", archive, 1) == [("a.wav", 7)]
+        assert len(encoded) <= 15  # the query's own copies
     write_wav(archive / "a.wav", scene([("knock", 2)], 4))
     assert found("knock", archive, 1) == [("a.wav", 2)]
 
@@ -47,14 +49,13 @@ def test_a_silent_query_is_refused(archive):
         search(([0.0] * 999, 16000), archive, encoder="fast")
 
 
-def test_a_corrupt_or_unwritable_cache_only_costs_time(archive, tmp_path, monkeypatch, caplog):
+def test_a_corrupt_or_unwritable_cache_only_costs_time(archive, tmp_path, monkeypatch):
     expected = found("bird", archive, 2)
-    indexes = [path for path in cache_folder().glob("search/*/*") if path.is_file()]
-    assert indexes
-    for path in indexes:
+    entries = list(cache_folder().glob("entries/[!.]*"))
+    assert entries
+    for path in entries:
         path.write_bytes(bytes(path.stat().st_size))
     assert found("bird", archive, 2) == expected
     (tmp_path / "file").touch()
     monkeypatch.setenv("FEWSOUND_CACHE", str(tmp_path / "file"))
     assert found("bird", archive, 2) == expected
-    assert caplog.text.count("the next search encodes") == 1

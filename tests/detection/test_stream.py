@@ -27,13 +27,18 @@ def test_events_are_the_same_whatever_the_block_size(rate):
     assert streamed(sound, [1, 0, 2, 511, 4099]) == streamed(sound, [160]) == whole
 
 
-def test_an_event_comes_once_and_soon_after_its_sound():
-    stream, delays, peak = household().stream(RATE), [], 0
-    for block in scene().samples.reshape(-1, 320):
-        delays += [stream.seconds - event.end for event in stream.feed(block)]
+def test_a_sound_is_active_at_once_and_then_gives_the_event_that_detect_does():
+    stream, events, first_active, peak = household().stream(RATE), [], {}, 0
+    sound = scene(seconds=18)
+    for block in sound.samples.reshape(-1, 320):
+        events += stream.feed(block)
+        for event in stream.active:
+            assert event.end <= stream.seconds
+            first_active.setdefault(event.start, stream.seconds)
         peak = max(peak, stream.scores["alarm"])
-    assert len(delays) == len(PLAN) and max(delays) < 0.5
-    assert peak > 0.5 and not any(stream.scores.values()) and stream.flush() == []
+    assert events == list(household().detect(sound)) and timeline(events) == list(PLAN)
+    assert all(first_active[event.start] - event.start < 1.2 for event in events)
+    assert peak > 0.5 and not any(stream.scores.values()) and stream.active == stream.flush() == []
 
 
 def test_nothing_comes_after_a_reset_and_time_starts_again():

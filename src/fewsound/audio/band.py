@@ -1,6 +1,5 @@
 """Sounds above an encoder's band, such as bats and insects, are slowed down until it can hear them."""
 
-import logging
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -12,12 +11,9 @@ AUDIBLE_HZ = 7600.0  # what survives resampling to 16 kHz
 _FRAME_S = 0.005
 _MIN_FRAME_SAMPLES = 64
 _MAX_FRAMES = 2000
-_MOST_OF_IT = 0.9
 _HIGH_SHARE = 0.9
 _FOREGROUND_SHARE = 0.02
 _RUMBLE_HZ, _PEAK, _STEADY_SHARE = 1500, 20, 0.05
-
-log = logging.getLogger(__name__)
 
 
 def high_reach_hz(sound: Sound) -> float:
@@ -57,20 +53,6 @@ def slowdown_for(reaches_by_class: Iterable[Sequence[float]]) -> int:
     """The least whole factor that brings every class into the band, going by each class's median clip."""
     highest = max((sorted(reaches)[(len(reaches) - 1) // 2] for reaches in reaches_by_class), default=0.0)
     return max(1, int(np.ceil(highest / AUDIBLE_HZ)))
-
-
-def warn_if_too_low(name: str, rate: int, slowdown: int) -> None:
-    """Finding nothing in audio that cannot hold the sound would be a silent loss."""
-    if rate / 2 < (lowest_hz := AUDIBLE_HZ * (slowdown - 1)) * _MOST_OF_IT or (
-        slowdown > 1 and rate <= 16000
-    ):
-        log.warning(
-            "%s: recorded at %d Hz, so it holds nothing above %d Hz, and the examples reach above %d Hz",
-            name,
-            rate,
-            rate / 2,
-            lowest_hz,
-        )
 
 
 def slowed(sound: Sound, slowdown: int, rate: int) -> Sound:

@@ -10,7 +10,6 @@ from typing import Any, Self
 from fewsound.audio import Clip, Sound, as_clips
 from fewsound.audio.band import high_reach_hz, slowed
 from fewsound.classifier.check import CheckResult, check
-from fewsound.classifier.detecting import detector_of
 from fewsound.classifier.examples import Example, read_examples
 from fewsound.classifier.file import Contents, check_vectors, locked, read_file, write_file
 from fewsound.classifier.prediction import Prediction
@@ -153,11 +152,11 @@ class Classifier:
 
         Lower `min_confidence` to see the near misses too. `on_progress` is told the seconds searched so far.
         """
-        return events_in(detector_of(self.state), clip, min_confidence, on_progress)
+        return events_in(self.state.detector, clip, min_confidence, on_progress)
 
     def stream(self, rate: int, *, min_confidence: float = 0.5) -> Stream:
         """A detector to `feed` live samples to. It keeps the classes as they are now."""
-        return Stream(detector_of(self.state), rate, min_confidence)
+        return Stream(self.state.detector, rate, min_confidence)
 
     def check(self) -> CheckResult:
         """Estimate accuracy from the examples themselves, and find the ones that look wrong."""

@@ -1,47 +1,68 @@
-"""A classifier's detector, made when it is first needed."""
+"""A classifier's detector. Learning it can take seconds, so it is kept in the cache."""
 
 import hashlib
-from weakref import WeakKeyDictionary
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
 
-from fewsound.audio import Sound
-from fewsound.audio.band import slowed
+import numpy as np
+
 from fewsound.classifier.examples import Example
-from fewsound.classifier.state import State
 from fewsound.detection import Detector
-from fewsound.detection.learning import learn_detector, with_rivals_from
+from fewsound.detection.learning import learn_templates
+from fewsound.detection.matches import Template
+from fewsound.encoders.protocol import Encoder
+from fewsound.storage import Cache, cache_key
 
-_DETECTORS: WeakKeyDictionary[State, Detector] = WeakKeyDictionary()
-
-
-def detector_of(state: State) -> Detector:
-    if state not in _DETECTORS:
-        _DETECTORS[state] = _learn(state)
-    return _DETECTORS[state]
+_DETECTOR_VERSION = 1  # raise it when a change to learning, or to the shipped numbers, changes templates
 
 
-def fingerprint(state: State) -> str:
+def fingerprint(encoder: Encoder, examples: Sequence[Example], false_accepts: int | None) -> str:
     """The same for two classifiers that detect the same."""
-    digest = hashlib.sha256(state.encoder.identity.encode())
-    for example in state.everything:
+    digest = hashlib.sha256(encoder.identity.encode())
+    for example in examples:
         digest.update(repr(example.label).encode())
         digest.update(example.wav)
+        if around := example.surroundings:
+            digest.update(repr((around.before, around.low_hz, around.high_hz)).encode() + around.wav)
+    if false_accepts is not None:
+        digest.update(repr(false_accepts).encode())
     return digest.hexdigest()[:24]
 
 
-def _learn(state: State) -> Detector:
-    encoder, slowdown = state.encoder, state.vectors.slowdown
+def detector_for(encoder: Encoder, examples: Sequence[Example], false_accepts: int | None) -> Detector:
+    cache = Cache()
+    key = cache_key("detector", _DETECTOR_VERSION, fingerprint(encoder, examples, false_accepts))
+    if known := cache.get(key):
+        return Detector(encoder, _unpacked(known))
+    labels = sorted({example.label for example in examples if example.label is not None})
+    classes = {label: [each.excerpt for each in examples if each.label == label] for label in labels}
+    background = [example.excerpt for example in examples if example.label is None]
+    templates = learn_templates(encoder, classes, background, false_accepts)
+    cache.put(key, _packed(templates))
+    return Detector(encoder, templates)
 
-    def heard(example: Example) -> Sound:
-        return slowed(example.sound(), slowdown, encoder.sample_rate).at_rate(encoder.sample_rate)
 
-    detector = learn_detector(
-        encoder,
-        slowdown,
-        state.labels,
-        state.head,
-        state.example_vectors,
-        state.class_of,
-        lambda at: heard(state.examples[at]),
-    )
-    # The newest first: a rejected event was added to put a mistake right.
-    return with_rivals_from(detector, map(heard, reversed(state.background)))
+def _packed(templates: Sequence[Template]) -> bytes:
+    arrays: dict[str, Any] = {}
+    records = []
+    for number, template in enumerate(templates):
+        values = {field.name: getattr(template, field.name) for field in fields(template)}
+        own = {
+            name: values.pop(name) for name, value in list(values.items()) if isinstance(value, np.ndarray)
+        }
+        arrays |= {f"{number}.{name}": array for name, array in own.items()}
+        records.append([type(template).__name__, values, list(own)])
+    np.savez(packed := io.BytesIO(), records=json.dumps(records), **arrays)
+    return packed.getvalue()
+
+
+def _unpacked(packed: bytes) -> list[Template]:
+    kinds = {kind.__name__: kind for kind in Template.__subclasses__()}
+    with np.load(io.BytesIO(packed)) as arrays:
+        return [
+            kinds[kind](**values, **{name: arrays[f"{number}.{name}"] for name in names})
+            for number, (kind, values, names) in enumerate(json.loads(str(arrays["records"])))
+        ]

@@ -8,7 +8,6 @@ from pathlib import Path
 from fewsound.annotations import Event, Mark
 from fewsound.audio.recording import Recording
 from fewsound.classifier.classifier import Classifier
-from fewsound.classifier.detecting import detector_of
 from fewsound.data.labelled import Annotated
 from fewsound.data.marked import marked_clips, unmarked_clips
 from fewsound.data.marks import check_ends
@@ -26,7 +25,7 @@ Found = tuple[Sequence[Event | Mark], float]
 def detect_in(
     classifier: Classifier, recordings: Sequence[Annotated], min_confidence: float
 ) -> Iterator[Found]:
-    scans = scan_each(detector_of(classifier.state), [each.path for each in recordings], min_confidence)
+    scans = scan_each(classifier.state.detector, [each.path for each in recordings], min_confidence)
     return map(_found, progress(scans, len(recordings), "detecting"))
 
 

@@ -8,8 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from fewsound.arrays import Floats, Ints
+from fewsound.classifier.detecting import detector_for, fingerprint
 from fewsound.classifier.examples import Example, check_limits
 from fewsound.classifier.vectors import Vectors, update_vectors
+from fewsound.detection import Detector
 from fewsound.encoders.embedding import noise_vectors
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import DataError
@@ -27,7 +29,7 @@ class State:
 
     def changed(self, everything: Sequence[Example], false_accept: float | None) -> "State":
         check_limits(
-            [example.label for example in everything], sum(len(example.wav) for example in everything)
+            [example.label for example in everything], sum(example.stored_bytes for example in everything)
         )
         vectors = update_vectors(self.vectors, everything, self.encoder)
         state = State(self.encoder, tuple(everything), vectors, false_accept)
@@ -72,10 +74,26 @@ class State:
 
     @cached_property
     def head(self) -> Head:
-        if not self.examples:
-            raise DataError("the classifier has no classes yet; add some clips first")
+        self._check_taught()
         background = self.vectors.of(self.background) if self.background else None
         noises = noise_vectors(self.encoder)
         return fit_head(
             self.example_vectors, self.class_of, self.encoder.views, noises, background, self.false_accept
         )
+
+    @cached_property
+    def detector(self) -> Detector:
+        self._check_taught()
+        return detector_for(self.encoder, self.everything, self._false_accepts)
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.encoder, self.everything, self._false_accepts)
+
+    @property
+    def _false_accepts(self) -> int | None:
+        return None if self.false_accept is None else int(self.false_accept * self.background_pieces)
+
+    def _check_taught(self) -> None:
+        if not self.examples:
+            raise DataError("the classifier has no classes yet; add some clips first")

@@ -42,18 +42,17 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from fewsound.classifier import Classifier
-    from fewsound.classifier.detecting import detector_of, fingerprint
 
     failures = Failures()
     paths = list(dict.fromkeys(failures.find_audio(arguments.paths)))
     if arguments.format == "audacity" and len(paths) > 1 and not arguments.output:
         raise DataError("an Audacity label file is for one recording; add -o FOLDER to get one for each")
     state = Classifier.load(arguments.model, arguments.encoder).state
-    detector = detector_of(state)
+    detector = state.detector
     if arguments.output:
-        _fill_folder(arguments, detector, fingerprint(state), paths, failures)
+        _fill_folder(arguments, detector, state.fingerprint, paths, failures)
     else:
-        _print(_scans(arguments, detector, paths, failures), arguments.format, detector)
+        _print(_scans(arguments, detector, paths, failures), arguments.format)
     return failures.exit_status
 
 
@@ -98,20 +97,20 @@ def _fill_folder(
     events = recordings = 0
     for scanned in _scans(arguments, detector, left, failures):
         with failures.carrying_on():
-            folder.write(Path(scanned.name), scanned, detector.heard_hz(scanned.rate))
+            folder.write(Path(scanned.name), scanned)
             events, recordings = events + len(scanned.events), recordings + 1
     say(f"Found {counted(events, 'event')} in {counted(recordings, 'recording')}; see {arguments.output}.")
 
 
-def _print(scans: "Iterable[Scanned]", form: str, detector: "Detector") -> None:
+def _print(scans: "Iterable[Scanned]", form: str) -> None:
     from fewsound.annotations.writing import RAVEN_HEADER, RavenTable, to_audacity
 
     if form == "raven":
         table = RavenTable()
         print(RAVEN_HEADER, end="")
         for scanned in scans:
-            path, high_hz = str(Path(scanned.name).absolute()), detector.heard_hz(scanned.rate)
-            print(table.rows(scanned.events, path, high_hz, scanned.seconds), end="", flush=True)
+            path = str(Path(scanned.name).absolute())
+            print(table.rows(scanned.events, path, scanned.rate / 2, scanned.seconds), end="", flush=True)
     elif form == "audacity":
         print(to_audacity(event for scanned in scans for event in scanned.events), end="")
     else:

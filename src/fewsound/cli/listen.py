@@ -56,8 +56,12 @@ def run(arguments: argparse.Namespace) -> None:
     say(f"Listening to {source.name} for {', '.join(classifier.labels)}. Ctrl-C stops.")
 
     def events() -> Iterator[object]:
-        for block in source.blocks:
-            yield from stream.feed(block)
+        try:
+            for block in source.blocks:
+                yield from stream.feed(block)
+        except KeyboardInterrupt:
+            yield from stream.active
+            raise
         yield from stream.flush()
 
     print_records(map(vars, events()), EVENT_COLUMNS, arguments.format, live=True)

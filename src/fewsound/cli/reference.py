@@ -3,6 +3,7 @@ from pathlib import Path
 
 from fewsound.cli.arguments import Commands, command
 from fewsound.cli.output import say
+from fewsound.errors import DataError, require_extra
 
 
 def register(commands: Commands) -> None:
@@ -13,7 +14,10 @@ def register(commands: Commands) -> None:
         "fit a preset's reference statistics, which can then serve as an encoder",
         ["fewsound reference default --words data/speech_commands --sounds data/esc50 -o default.npz"],
     )
-    parser.add_argument("preset", choices=["fast", "default", "best"])
+    parser.add_argument("preset", choices=["fast", "default", "best", "detection"])
+    parser.add_argument(
+        "--talk", type=Path, nargs="+", metavar="SET", help="for detection: folders of running speech"
+    )
     for kind in ("words", "sounds"):
         parser.add_argument(
             f"--{kind}",
@@ -23,12 +27,22 @@ def register(commands: Commands) -> None:
             metavar="SET",
             help=f"folders of {kind} whose metadata.csv has the columns group and split",
         )
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the .npz file to write")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="the .npz file to write; for detection, a folder"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from fewsound.encoders.presets import PRESETS
     from fewsound.reference.fitting import build_reference
 
-    build_reference(PRESETS[arguments.preset], arguments.words, arguments.sounds, arguments.output)
+    if (arguments.preset == "detection") != bool(arguments.talk):
+        raise DataError("give --talk for detection, and only for that")
+    if arguments.talk:
+        require_extra("train", "torch", "onnxscript")
+        from fewsound.reference.detection import build_detection_references
+
+        build_detection_references(arguments.talk, arguments.words, arguments.sounds, arguments.output)
+    else:
+        build_reference(PRESETS[arguments.preset], arguments.words, arguments.sounds, arguments.output)
     say(f"wrote {arguments.output}")

@@ -1,156 +1,106 @@
-"""From a stretch of audio to the windows in it that may be occurrences."""
+"""From samples to events, by one rule, online. A recording is a stream that is fed quickly."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
-
-from fewsound.arrays import Bools, Floats
-from fewsound.detection.chunks import Chunk
-from fewsound.detection.foreground import band_power, frame_samples
-from fewsound.detection.shapes import Shape
-from fewsound.detection.templates import Templates
-from fewsound.detection.windows import Lane, Stretches, Windows, propose
+from fewsound.annotations import Event
+from fewsound.arrays import Floats
+from fewsound.detection.matches import Hearing, Match, Scanner, Template
 from fewsound.encoders.protocol import Encoder
+from fewsound.errors import DataError
 
-NEAR_MISS = -0.16
-_SECOND_LOOK = -0.12
-_SECOND_LOOK_AT_SPEECH = -0.24  # the words around a word change its frames more
-_FINALISTS = 2
-_MOSTLY_ALONE = 0.7
-_LONG_ENOUGH = 75
-_LIVE_SLACK = 3
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """`start` and `stop` are frames of the recording. If the sound `runs_on`, a better window may follow."""
-
-    start: int
-    stop: int
-    kind: int
-    margin: float
-    runs_on: bool = False
-    vector: Floats | None = field(default=None, compare=False)
-
-    @property
-    def extent(self) -> int:
-        return self.stop - self.start
-
-    def overlap(self, other: "Candidate") -> int:
-        """Negative for a gap."""
-        return min(self.stop, other.stop) - max(self.start, other.start)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """Works on audio at the encoder's rate, played `slowdown` times slower than it was recorded."""
-
     encoder: Encoder
-    slowdown: int
-    labels: Sequence[str]
-    shapes: Sequence[Shape]
-    templates: Templates
+    templates: Sequence[Template]
+
+    def warn_if_too_low(self, name: str, rate: int) -> None:
+        """Finding nothing in audio that cannot hold the sound would be a silent loss."""
+        if missed := sorted({template.label for template in self.templates if template.low_hz > rate / 2}):
+            message = "%s: recorded at %d Hz, so it holds nothing above %d Hz, where %s would be"
+            log.warning(message, name, rate, rate / 2, ", ".join(missed))
+
+
+def confidence(odds: float) -> float:
+    return round((1 + math.tanh(odds / 2)) / 2, 3)
+
+
+class Matcher:
+    """The scanners of some templates, fed as one."""
+
+    def __init__(self, templates: Sequence[Template], hearing: Hearing) -> None:
+        self._each = hearing.each
+        self._scanners: list[Scanner] = [
+            scanner
+            for kind in dict.fromkeys(type(each) for each in templates)
+            for scanner in kind.scanners([each for each in templates if type(each) is kind], hearing)
+        ]
+
+    def feed(self, samples: Floats, is_last: bool) -> list[Match]:
+        found = self._each(lambda scanner: scanner.feed(samples, is_last), self._scanners)
+        return [match for own in found for match in own]
 
     @property
-    def hop(self) -> int:
-        return frame_samples(self.encoder.sample_rate)
+    def settled(self) -> dict[str, float]:
+        return {label: time for scanner in self._scanners for label, time in scanner.settled.items()}
+
+
+class Tracker:
+    """A class's matches within its pause of each other are one event, as sure as the best of them."""
+
+    def __init__(self, templates: Sequence[Template], hearing: Hearing, min_confidence: float) -> None:
+        if not 0 <= min_confidence <= 1:
+            raise DataError(f"the least confidence is from 0 to 1, not {min_confidence}")
+        self._matcher, self._rate, self._least = Matcher(templates, hearing), hearing.rate, min_confidence
+        self._pauses = {template.label: template.pause_s for template in templates}
+        self._open: dict[str, Event] = {}
+        self._samples = 0
+        self.latest: list[Match] = []
 
     @property
-    def source_rate(self) -> int:
-        """The rate at which a recording is read."""
-        return self.encoder.sample_rate * self.slowdown
+    def active(self) -> list[Event]:
+        return self._sure(list(self._open.values()))
 
-    def heard_hz(self, rate: int) -> float:
-        """The highest frequency that counts in a recording made at `rate`."""
-        return min(rate, self.source_rate) / 2
+    @property
+    def settled(self) -> float:
+        """No event still to come starts before this."""
+        return min([*self._matcher.settled.values(), *(event.start for event in self._open.values())])
 
-    @cached_property
-    def lanes(self) -> dict[Lane, Bools]:
-        """Each lane, and which classes use it."""
-        ways = [(shape.is_steady, shape.pause) for shape in self.shapes]
-        lanes = {}
-        for way in sorted(set(ways)):
-            shapes = [shape for shape, own in zip(self.shapes, ways, strict=True) if own == way]
-            lengths = tuple(sorted({length for shape in shapes for length in shape.lengths}))
-            lane = Lane(*way, lengths, min(shape.shortest for shape in shapes))
-            lanes[lane] = np.array([own == way for own in ways])
-        return lanes
+    def feed(self, samples: Floats, is_last: bool = False) -> list[Event]:
+        """The events that have ended."""
+        self._samples += len(samples)
+        self.latest, ended = self._matcher.feed(samples, is_last), []
+        for match in self.latest:
+            template = match.template
+            start, end, sure = round(match.start, 6), match.end, confidence(match.odds)
+            if event := self._open.pop(template.label, None):
+                if self._is_over(event, start):
+                    ended.append(event)
+                else:
+                    start, end, sure = (
+                        min(start, event.start),
+                        max(end, event.end),
+                        max(sure, event.confidence),
+                    )
+            end, top_hz = round(min(end, self._samples / self._rate), 6), self._rate / 2
+            band = min(template.low_hz, top_hz), min(template.high_hz, top_hz)
+            self._open[template.label] = Event(start, end, template.label, sure, *band)
+        for label, time in self._matcher.settled.items():
+            if label in self._open and (is_last or self._is_over(self._open[label], time)):
+                ended.append(self._open.pop(label))
+        return self._sure(ended)
 
-    def candidates(self, chunk: Chunk, live: bool = False) -> list[Candidate]:
-        """A `live` chunk has no audio ahead, so its windows are those that ended a pause ago."""
-        power = band_power(chunk.samples, self.encoder.sample_rate)
-        found: list[Candidate] = []
-        for lane in self.lanes:
-            first, last = _live_range(chunk, lane) if live else (chunk.first, chunk.last)
-            if first >= last:
-                continue
-            foreground = lane.foreground(power)
-            windows = propose(foreground, lane, first - chunk.origin, last - chunk.origin, chunk.origin)
-            stretches = Stretches(self.encoder, chunk.samples, foreground)
-            for group, vectors in stretches.pooled(windows.spans):
-                found += self._judge(lane, stretches, windows[group], vectors, chunk.origin)
-        return found
+    def _is_over(self, event: Event, next_start: float) -> bool:
+        return next_start + 1e-6 >= event.end + self._pauses[event.label]
 
-    def _judge(
-        self, lane: Lane, stretches: Stretches, windows: Windows, vectors: Floats, origin: int
-    ) -> Iterator[Candidate]:
-        """Take a second look at the best of a group: alone, and against the background beside it."""
-        extent = np.ptp(windows.spans)
-        first_margins = self._margins(lane, windows, vectors)
-        backgrounds: dict[tuple[int, int], Floats | None] = {}
-        for at in self._finalists(windows, first_margins):
-            window, vector, margins = windows[at : at + 1], vectors[at : at + 1], first_margins[at]
-            if not lane.is_steady and np.ptp(window.spans) < min(_MOSTLY_ALONE * extent, _LONG_ENOUGH):
-                vector = stretches.vectors(window.spans)
-                margins = self._margins(lane, window, vector)[0]
-            if not lane.is_steady and margins.max() > NEAR_MISS:
-                background = _background_of(window, stretches, backgrounds)
-                margins = self._margins(lane, window, vector, background)[0]
-            start, stop = (window.spans[0] + origin).tolist()
-            for kind in np.flatnonzero(margins > NEAR_MISS).tolist():
-                yield Candidate(start, stop, kind, float(margins[kind]), bool(window.runs_on[0]), vector[0])
-
-    def _finalists(self, windows: Windows, margins: Floats) -> list[int]:
-        """The promising windows, less those that mostly repeat better ones of the same class."""
-        best, kinds, spans = margins.max(axis=1), margins.argmax(axis=1), windows.spans
-        chosen: list[int] = []
-        for at in np.argsort(-best, kind="stable").tolist():
-            if best[at] <= (_SECOND_LOOK_AT_SPEECH if self.shapes[kinds[at]].is_spoken else _SECOND_LOOK):
-                continue
-            shared = np.minimum(spans[chosen, 1], spans[at, 1]) - np.maximum(spans[chosen, 0], spans[at, 0])
-            repeats = (shared > 0.5 * np.ptp(spans[at])) & (kinds[chosen] == kinds[at])
-            if repeats.sum() < _FINALISTS or self.shapes[kinds[at]].is_steady:
-                chosen.append(at)
-        return chosen
-
-    def _margins(
-        self, lane: Lane, windows: Windows, vectors: Floats, background: Floats | None = None
-    ) -> Floats:
-        extents = np.diff(windows.spans)
-        shortest, longest = self._extent_limits
-        fits = self.lanes[lane] & (extents >= shortest) & (extents <= longest)
-        return np.where(fits, self.templates.margins(vectors, windows, background), -np.inf)
-
-    @cached_property
-    def _extent_limits(self) -> Floats:
-        return np.array([[shape.shortest, 1.5 * max(shape.lengths)] for shape in self.shapes]).T
+    def _sure(self, events: list[Event]) -> list[Event]:
+        return sorted((event for event in events if event.confidence >= self._least), key=by_start)
 
 
-def _background_of(
-    window: Windows, stretches: Stretches, known: dict[tuple[int, int], Floats | None]
-) -> Floats | None:
-    """Windows that overlap share one, which is kept in `known`."""
-    start, stop = window.spans[0].tolist()
-    for (begin, end), background in known.items():
-        if begin < stop and start < end:
-            return background
-    return known.setdefault((start, stop), stretches.background((start, stop)))
-
-
-def _live_range(chunk: Chunk, lane: Lane) -> tuple[int, int]:
-    """A lane with a long pause is in no hurry, so it looks less often."""
-    first, last = (frame // lane.period * lane.period - lane.pause for frame in (chunk.first, chunk.last))
-    # More audio can move a window's end, so look a little further back.
-    return first - _LIVE_SLACK * (first < last), last
+def by_start(event: Event) -> tuple[float, str]:
+    return event.start, event.label

@@ -1,87 +1,146 @@
-"""A detector from a classifier's examples."""
+"""A detector from examples: how each class is best heard, and what it must not be taken for."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, compress
+from typing import TypeVar
 
 import numpy as np
 
-from fewsound.arrays import Floats, Ints, unit
-from fewsound.audio import Sound
-from fewsound.detection.detector import Detector
-from fewsound.detection.foreground import to_frames
-from fewsound.detection.scanning import chunker_for
-from fewsound.detection.shapes import Sounding, shape_of, sounding_part
-from fewsound.detection.templates import Templates, noisy_copies
-from fewsound.encoders.embedding import Embedder, with_embedder
+from fewsound.audio.recording import Recording
+from fewsound.audio.sound import Excerpt, Sound, in_context
+from fewsound.detection.calls import Call, learn_call
+from fewsound.detection.matches import Match, Template
+from fewsound.detection.occurrences import Occurrence, band_of, bursts_in, joined
+from fewsound.detection.phrases import learn_phrases
+from fewsound.detection.scanning import matches_in
+from fewsound.detection.textures import learn_texture
+from fewsound.encoders.embedding import embed
 from fewsound.encoders.protocol import Encoder
-from fewsound.heads.head import Head
+from fewsound.encoders.unrelated import has_unrelated
 from fewsound.heads.views import split_views
 from fewsound.parallel import map_ordered
 
-_STUDIED_EACH = 24
-_CLEAN_SHARE = 1 / 3
-_SPOKEN_SHARE, _LONGEST_PHRASE = 0.4, to_frames(2)
-_BACKGROUND_CHUNKS = 60
-_MAX_RIVALS = 256
+T = TypeVar("T")
+Later = Callable[[], Sound]
+"""A clip that is decoded only if it is needed."""
+
+_MAX_EXAMPLES, _MAX_OTHER_EXAMPLES, _OTHERS_EACH = 24, 200, 5
+_LEAST_ODDS = -4.0  # of a match in other sound that is worth knowing
+_ENCODER_LOW_HZ, _ENCODER_HIGH_HZ = 250, 7000  # outside these, it has few bands or none
+_SPEECH_ABOVE_HZ, _PAUSE_IN_PHRASE_S, _LONGEST_S, _SPOKEN_SHARE = 200, 0.5, 4.0, 0.4
+_BRIEF_S = 0.12  # too short for the encoder's frames
+_HELD_S, _WHISTLE_S = 0.4, 1.5
+_TONAL, _EVEN, _STEREOTYPED = 0.88, 0.8, 0.45
 
 
-def learn_detector(
+def learn_templates(
     encoder: Encoder,
-    slowdown: int,
-    labels: Sequence[str],
-    head: Head,
-    vectors: Floats,
-    class_of: Ints,
-    sound_of: Callable[[int], Sound],
-) -> Detector:
-    """`vectors` and `class_of` have a row for each example; `sound_of` gives one as the encoder hears it."""
+    classes: Mapping[str, Sequence[Later]],
+    background: Sequence[Later] = (),
+    false_accepts: int | None = None,
+) -> list[Template]:
+    """`false_accepts` is how many events of one class the background may give, had it not been learnt."""
+    knows_surroundings = any(isinstance(clip(), Excerpt) for clip in background)
+    templates = [
+        template
+        for label, clips in classes.items()
+        for template in _learn_class(
+            label, [clip() for clip in _some(clips, _MAX_EXAMPLES)], encoder, knows_surroundings
+        )
+    ]
+    each = np.clip(_MAX_OTHER_EXAMPLES // len(classes), 1, _OTHERS_EACH) if len(classes) > 1 else 0
+    others = [(label, clip) for label, clips in classes.items() for clip in _some(clips, each)]
+    scanned = [*((None, clip) for clip in background), *_some(others, _MAX_OTHER_EXAMPLES)]
 
-    def study(example: int, embedder: Embedder) -> tuple[int, Sounding, Floats]:
-        sound = sound_of(example)
-        part = sounding_part(sound.samples, sound.rate)
-        copies = noisy_copies(sound, part)
-        return class_of[example], part, head.rule.adapt(np.stack([embedder(copy) for copy in copies]))
+    def scan(item: tuple[str | None, Later]) -> list[Match]:
+        return _matches_in(item[1](), [each for each in templates if each.label != item[0]], encoder)
 
-    members = [np.flatnonzero(class_of == kind) for kind in range(class_of.max() + 1)]
-    studied = [example for own in members for example in own[:: -(-len(own) // _STUDIED_EACH)].tolist()]
-    parts: list[list[Sounding]] = [[] for _ in members]
-    noisy: list[list[Floats]] = [[] for _ in members]
-    for kind, part, copies in with_embedder(study, studied, encoder):
-        parts[kind].append(part)
-        noisy[kind].extend(copies)
-    means, examples = [], []
-    for rows, own in zip(members, map(np.stack, noisy), strict=True):
-        clean = head.rule.adapt(vectors[rows])
-        means.append(_CLEAN_SHARE * clean.mean(axis=0) + (1 - _CLEAN_SHARE) * own.mean(axis=0))
-        examples.append(np.concatenate([clean[-_STUDIED_EACH:], own]))
-    rivals = np.concatenate([head.noises, head.rivals])
-    is_spoken = [_is_spoken(vectors[rows], encoder, own) for rows, own in zip(members, parts, strict=True)]
-    templates = Templates(head, np.stack(means), examples, rivals, np.array(is_spoken), np.bincount(class_of))
-    shapes = list(map(shape_of, parts, is_spoken))
-    return Detector(encoder, slowdown, labels, shapes, templates)
+    wrong: dict[Template, dict[str | None, list[Match]]] = defaultdict(lambda: defaultdict(list))
+    for (label, _), matches in zip(scanned, map_ordered(scan, scanned), strict=True):
+        for match in matches:
+            wrong[match.template][label].append(match)
+    return [_refusing(template, wrong[template], false_accepts) for template in templates]
 
 
-def _is_spoken(vectors: Floats, encoder: Encoder, parts: Sequence[Sounding]) -> bool:
-    """A word or a phrase: it is one utterance whatever its pauses, and someone is waiting for its event."""
-    names = [view.name for view in encoder.views]
-    if "words" not in names:
-        return bool(np.median([part.extent for part in parts]) <= _LONGEST_PHRASE)
-    words = split_views(unit(vectors), [view.width for view in encoder.views])[names.index("words")]
-    return bool((words**2).sum(axis=1).mean() > _SPOKEN_SHARE)
+def _some(items: Sequence[T], most: int) -> list[T]:
+    """Evenly spread, and with the newest, which was likely added to put a mistake right."""
+    return [
+        items[at] for at in np.linspace(len(items) - 1, 0, min(most, len(items)))[::-1].round().astype(int)
+    ]
 
 
-def with_rivals_from(detector: Detector, background: Iterable[Sound]) -> Detector:
-    """Search the background as a recording: whatever comes near a class there is something else."""
-    chunks = (
-        chunk
-        for sound in background
-        for chunk in chunker_for(detector.lanes, sound.rate).over([sound.samples])
+def _learn_class(
+    label: str, sounds: Sequence[Sound], encoder: Encoder, knows_surroundings: bool
+) -> Sequence[Template]:
+    """Words are a phrase. Sounds to be counted are calls, and a sample of what may go on is a texture."""
+    bursts = [bursts_in(sound) for sound in sounds]
+    wholes = list(map(joined, bursts))
+    low_hz, high_hz = band_of(wholes)
+    if has_unrelated(encoder) and low_hz < _ENCODER_HIGH_HZ:
+        said = [joined(bursts_in(sound, _SPEECH_ABOVE_HZ), _PAUSE_IN_PHRASE_S) for sound in sounds]
+        spoken = _spoken(said, encoder)
+        if 2 * len(spoken) > len(said) and (phrases := learn_phrases(label, spoken, encoder)):
+            return phrases
+
+    def as_call() -> Call:
+        calls = [call for own in bursts for call in _calls_in(own)]
+        return learn_call(label, _some(calls, _MAX_EXAMPLES), knows_surroundings)
+
+    seconds = np.median([whole.seconds for whole in wholes])
+    is_hum = seconds > _WHISTLE_S and _most(own[0].is_tight and not own[0].marked for own in bursts)
+    is_out_of_band = low_hz > _ENCODER_HIGH_HZ or (high_hz < _ENCODER_LOW_HZ and not is_hum)
+    if is_out_of_band or seconds < (_LONGEST_S if any(whole.marked for whole in wholes) else _BRIEF_S):
+        return [as_call()]
+    is_short_whistle = seconds < _WHISTLE_S and _most(
+        len(own) == 1 and own[0].tonality > _TONAL for own in bursts
     )
-    found = [c for each in map_ordered(detector.candidates, islice(chunks, _BACKGROUND_CHUNKS)) for c in each]
-    if not found:
-        return detector
-    nearest = [c.vector for c in sorted(found, key=lambda c: -c.margin)[:_MAX_RIVALS] if c.vector is not None]
-    templates = detector.templates
-    rivals = np.concatenate([templates.rivals, templates.head.rule.adapt(np.stack(nearest))])
-    return replace(detector, templates=replace(templates, rivals=rivals))
+    if is_short_whistle and (seconds < _HELD_S or not _most(whole.evenness > _EVEN for whole in wholes)):
+        call = as_call()
+        if seconds < _HELD_S or call.typical > _STEREOTYPED:  # an instrument's notes are not
+            return [call]
+    return [learn_texture(label, wholes, encoder)]
+
+
+def _most(truths: Iterable[bool]) -> bool:
+    return bool(np.mean(list(truths)) > 0.5)
+
+
+def _spoken(examples: Sequence[Occurrence], encoder: Encoder) -> list[Occurrence]:
+    """Those that are words by the encoder's own guess, which is the share of a vector that it gives them."""
+    short = [each for each in examples if _BRIEF_S < each.seconds < _LONGEST_S]
+    views = split_views(
+        embed([each.sound for each in short], encoder), [view.width for view in encoder.views]
+    )
+    words = views[[view.name for view in encoder.views].index("words")]
+    return list(compress(short, (words**2).sum(axis=1) > _SPOKEN_SHARE))
+
+
+def _calls_in(bursts: Sequence[Occurrence]) -> Sequence[Occurrence]:
+    """A clip that was cut to its call is that call, as a mark is. A longer one gives its loudest few."""
+    whole = joined(bursts)
+    if not whole.marked and len(bursts) < 3 and whole.is_tight:
+        return [Occurrence(whole.context, 0, whole.context.seconds)]
+    return bursts[:3]
+
+
+def _matches_in(sound: Sound, templates: Sequence[Template], encoder: Encoder) -> list[Match]:
+    context, start, end = in_context(sound)
+    found = chain.from_iterable(matches_in(Recording(context), templates, encoder, _LEAST_ODDS))
+    return [match for match in found if start <= (match.start + match.end) / 2 < end]
+
+
+def _refusing(
+    template: Template, wrong: Mapping[str | None, Sequence[Match]], false_accepts: int | None
+) -> Template:
+    """All of the background is known to be something else. Another class's example may hold this one too."""
+    scores = {label: sorted((match.score for match in own), reverse=True) for label, own in wrong.items()}
+    highest = max(
+        (own[0] if label is None else own[min(1, len(own) - 1)] for label, own in scores.items()),
+        default=-np.inf,
+    )
+    template = template.refusing([match for own in wrong.values() for match in own], highest)
+    if false_accepts is not None and len(scores.get(None, ())) > false_accepts:
+        return replace(template, threshold=max(template.threshold, scores[None][false_accepts] + 0.01))
+    return template

@@ -1,24 +1,20 @@
-"""The events of whole recordings, on all cores."""
+"""The events of whole recordings."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
 
 from fewsound.annotations import Event
+from fewsound.arrays import Floats
 from fewsound.audio import Clip
-from fewsound.audio.band import warn_if_too_low
 from fewsound.audio.recording import Recording
-from fewsound.detection.chunks import Chunk, Chunker
-from fewsound.detection.decisions import Decider
-from fewsound.detection.detector import Candidate, Detector
-from fewsound.detection.foreground import frame_samples, to_frames
-from fewsound.detection.windows import Lane
+from fewsound.detection.detector import Detector, Matcher, Tracker, by_start
+from fewsound.detection.matches import Hearing, Match, Template
+from fewsound.encoders.protocol import Encoder
 from fewsound.errors import AudioError
 from fewsound.parallel import map_ordered
-
-R = TypeVar("R")
-
-_CHUNK = to_frames(20)
 
 
 @dataclass(frozen=True)
@@ -33,71 +29,58 @@ class Scanned:
     events: tuple[Event, ...] = ()
 
 
-def chunker_for(lanes: Iterable[Lane], rate: int) -> Chunker:
-    reach = max(lane.reach for lane in lanes)
-    return Chunker(frame_samples(rate), _CHUNK, reach, reach)
+def _blocks_of(recording: Recording) -> Iterator[tuple[Floats, bool]]:
+    """Each block, and whether it is the last. The recording's rate is known from the first."""
+    blocks = chain(recording.blocks(), [None])
+    block = next(blocks)
+    for following in blocks:
+        yield np.asarray(block), following is None
+        block = following
 
 
-def map_chunks(
-    work: Callable[[Chunk], R], clips: Iterable[Clip], lanes: Iterable[Lane], rate: int, slowdown: int
-) -> Iterator[R | Scanned]:
-    """`work`'s result for each chunk of a recording, then its `Scanned`. Short ones share the cores too."""
-
-    def chunks() -> Iterator[Chunk | Scanned]:
-        for clip in clips:
-            recording, failure = Recording(clip), None
-            try:
-                yield from chunker_for(lanes, rate).over(recording.blocks(rate * slowdown))
-                warn_if_too_low(recording.name, recording.rate, slowdown)
-            except AudioError as error:
-                failure = error
-            yield Scanned(recording.name, recording.rate, recording.seconds, recording.damaged, failure)
-
-    return map_ordered(lambda item: item if isinstance(item, Scanned) else work(item), chunks())
+def matches_in(
+    recording: Recording, templates: Sequence[Template], encoder: Encoder, least_odds: float
+) -> Iterator[list[Match]]:
+    """Each block's matches. Vectors are cached, since this audio is likely to be searched again."""
+    matcher = None
+    for block, is_last in _blocks_of(recording):
+        hearing = Hearing(encoder, recording.rate, least_odds, map_ordered, cached=True)
+        yield (matcher := matcher or Matcher(templates, hearing)).feed(block, is_last)
 
 
 def events_in(
     detector: Detector,
-    clip: Clip,
+    clip: Clip | Recording,
     min_confidence: float = 0.5,
     on_progress: Callable[[float], None] | None = None,
 ) -> Iterator[Event]:
-    for found in _scan(detector, [clip], min_confidence):
-        if isinstance(found, Event):
-            yield found
-        elif isinstance(found, Scanned) and found.error:
-            raise found.error
-        elif on_progress:
-            on_progress(found.seconds if isinstance(found, Scanned) else found)
+    """By start time, in constant memory."""
+    recording = clip if isinstance(clip, Recording) else Recording(clip)
+    tracker, samples = None, 0
+    waiting: list[Event] = []
+    for block, is_last in _blocks_of(recording):
+        if tracker is None:
+            detector.warn_if_too_low(recording.name, recording.rate)
+            hearing = Hearing(detector.encoder, recording.rate, each=map_ordered)
+            tracker = Tracker(detector.templates, hearing, min_confidence)
+        waiting = sorted([*waiting, *tracker.feed(block, is_last)], key=by_start)
+        ready = len(waiting) if is_last else sum(event.start < tracker.settled for event in waiting)
+        yield from waiting[:ready]
+        del waiting[:ready]
+        samples += len(block)
+        if on_progress:
+            on_progress(samples / recording.rate)
 
 
 def scan_each(detector: Detector, clips: Iterable[Clip], min_confidence: float = 0.5) -> Iterator[Scanned]:
-    """Each recording with its events, or with the reason that it has none."""
-    events = []
-    for found in _scan(detector, clips, min_confidence):
-        if isinstance(found, Event):
-            events.append(found)
-        elif isinstance(found, Scanned):
-            yield found if found.error else replace(found, events=tuple(events))
-            events = []
+    """Each recording with its events, or with the reason that it has none. Several share the cores."""
 
+    def scan(clip: Clip) -> Scanned:
+        recording, failure = Recording(clip), None
+        try:
+            events = tuple(events_in(detector, recording, min_confidence))
+        except AudioError as error:
+            events, failure = (), error
+        return Scanned(recording.name, recording.rate, recording.seconds, recording.damaged, failure, events)
 
-def _scan(
-    detector: Detector, clips: Iterable[Clip], min_confidence: float
-) -> Iterator[Event | Scanned | float]:
-    """A number says how many seconds have been searched."""
-
-    def search(chunk: Chunk) -> tuple[list[Candidate], int, float]:
-        heard = min(chunk.last * detector.hop, chunk.origin * detector.hop + len(chunk.samples))
-        return detector.candidates(chunk), chunk.last, heard / detector.source_rate
-
-    decider = Decider(detector, min_confidence, live=False)
-    for found in map_chunks(search, clips, detector.lanes, detector.encoder.sample_rate, detector.slowdown):
-        if isinstance(found, Scanned):
-            yield from decider.finish([], found.seconds)
-            yield found
-            decider = Decider(detector, min_confidence, live=False)
-        else:
-            candidates, now, seconds = found
-            yield from decider.decide(candidates, now)
-            yield seconds
+    return map_ordered(scan, clips)

@@ -1,31 +1,25 @@
 """The moments in an archive that are closest to one clip."""
 
 import logging
+import math
 import os
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from fewsound.arrays import Floats, unit
 from fewsound.audio import Clip, Sound, find_audio, read, to_wav
-from fewsound.audio.band import high_reach_hz, slowdown_for, slowed
 from fewsound.audio.recording import Recording
-from fewsound.detection.foreground import FRAMES_PER_S
-from fewsound.detection.index import Index, Rows
-from fewsound.detection.shapes import sounding_part
-from fewsound.detection.templates import noisy_copies
-from fewsound.encoders.embedding import embed
+from fewsound.detection.learning import learn_templates
+from fewsound.detection.scanning import matches_in
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.errors import AudioError, DataError
+from fewsound.parallel import map_ordered
 from fewsound.progress import progress
 from fewsound.storage import PathLike, atomic_write
 
 MAX_MATCHES = 10_000
-_LEAK_WEIGHT = 0.2
 _CLIP_MARGIN_S = 0.1
 
 log = logging.getLogger(__name__)
@@ -57,22 +51,28 @@ def search(
         raise DataError(f"a search gives 1 to {MAX_MATCHES:,} matches, not {top}")
     if (sound := read(query)).is_silent:
         raise AudioError(f"{sound.name}: the clip is silent")
-    loaded, slowdown = load_encoder(encoder), slowdown_for([[high_reach_hz(sound)]])
-    sound = slowed(sound, slowdown, loaded.sample_rate).at_rate(loaded.sample_rate)
-    copies = noisy_copies(sound, sounding_part(sound.samples, sound.rate))
-    wanted = unit(unit(embed([sound, *copies], loaded)).mean(axis=0))
+    loaded = load_encoder(encoder)
+    templates = learn_templates(loaded, {"query": [lambda: sound]})
+    apart_s = templates[0].pause_s  # nearer matches are parts of one sound
+
+    def best_in(path: Path) -> list[Match] | AudioError:
+        best: list[Match] = []
+        try:
+            for found in matches_in(Recording(path), templates, loaded, -math.inf):
+                matches = (Match(path, round(m.start, 6), round(m.end, 6), min(m.score, 1)) for m in found)
+                best = _best_apart([*best, *matches], top, apart_s)
+        except AudioError as error:
+            return error
+        return best
 
     given = [recordings] if isinstance(recordings, str | os.PathLike) else recordings
     paths = list(dict.fromkeys(path for each in given for path in find_audio(each)))
     best: list[Match] = []
-    for path, batches in progress(Index(loaded, slowdown, len(wanted)).read(paths), len(paths), "searching"):
-        if isinstance(batches, AudioError):
-            (on_error or _log_skipped)(batches)
-            continue
-        for rows in batches:
-            least = best[-1].similarity if len(best) == top else -np.inf
-            if found := list(_matches(path, rows, wanted, least, FRAMES_PER_S * slowdown)):
-                best = _best_apart([*best, *found], top)
+    for found in progress(map_ordered(best_in, paths), len(paths), "searching"):
+        if isinstance(found, AudioError):
+            (on_error or _log_skipped)(found)
+        else:
+            best = _best_apart([*best, *found], top, apart_s)
     return best
 
 
@@ -105,20 +105,14 @@ def _log_skipped(error: AudioError) -> None:
     log.warning("skipped %s", error)
 
 
-def _matches(path: Path, rows: Rows, wanted: Floats, least: float, frames_per_s: int) -> Iterator[Match]:
-    similarities = unit(rows["vector"].astype(np.float32)) @ wanted - _LEAK_WEIGHT * rows["leak"]
-    for at in np.flatnonzero(similarities > least):
-        start, end = (rows["span"][at] / frames_per_s).tolist()
-        yield Match(path, round(start, 6), round(end, 6), float(similarities[at]))
-
-
-def _best_apart(matches: Iterable[Match], top: int) -> list[Match]:
+def _best_apart(matches: Iterable[Match], top: int, apart_s: float) -> list[Match]:
     kept: list[Match] = []
     taken: dict[Path, list[tuple[float, float]]] = defaultdict(list)
     for match in sorted(matches, key=lambda match: -match.similarity):
         spans = taken[match.path]
         at = bisect(spans, (match.start, match.end))
-        if not any(start < match.end and match.start < end for start, end in spans[max(at - 1, 0) : at + 1]):
+        near = spans[max(at - 1, 0) : at + 1]
+        if not any(start < match.end + apart_s and match.start < end + apart_s for start, end in near):
             spans.insert(at, (match.start, match.end))
             kept.append(match)
             if len(kept) == top:

@@ -71,25 +71,26 @@ def for_each_sound(
     total, remaining, turns = length_hint(clips), iter(clips), threading.Lock()
     size = min(_BATCH_CLIPS, 1 + total // (_BATCH_CLIPS * thread_count()))
     batches = iter(lambda: list(islice(remaining, size)), [])
-    embedder = _embedder(encoder, Cache(limit_mb=None if cache else 0))
+    embedder = embedder_for(encoder, cache)
     results = map_ordered(partial(run, embedder=embedder), batches)
     yield from progress(chain.from_iterable(results), total or None, "embedding")
 
 
 def with_embedder(work: Callable[[T, Embedder], R], items: Iterable[T], encoder: Encoder) -> Iterator[R]:
     """Run `work` on each item, in parallel and in order, handing it the function that embeds one sound."""
-    embedder = _embedder(encoder, Cache())
+    embedder = embedder_for(encoder)
     results = map_ordered(lambda item: work(item, embedder), items)
     yield from progress(results, length_hint(items) or None, "embedding")
 
 
-def _embedder(encoder: Encoder, cache: Cache) -> Embedder:
+def embedder_for(encoder: Encoder, cached: bool = True) -> Embedder:
     """Each sound is its own call: int8 scales are taken from the input, so a batch would couple its clips."""
+    cache = Cache(limit_mb=None if cached else 0)
 
     def embedder(sound: Sound) -> Floats:
         key = cache_key("vector", encoder.identity, sound.rate, np.ascontiguousarray(sound.samples).data)
-        if cached := cache.get(key):
-            return np.frombuffer(cached, "<f4")
+        if known := cache.get(key):
+            return np.frombuffer(known, "<f4")
         samples = sound.at_rate(encoder.sample_rate).samples
         vector = encoder.vector(samples if len(samples) else np.zeros(1, np.float32))
         if not np.isfinite(vector).all():

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from fewsound.arrays import Floats, Ints
+from fewsound.arrays import Floats
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.encoders.recipe import FRAME_SAMPLES, Trimming
 from fewsound.encoders.runtime import Session, open_session
@@ -39,9 +39,6 @@ class PiecewiseEncoder(ABC):
         pieces = np.array_split(sounding, -(-len(sounding) // longest))
         loudness = [np.sqrt(piece.std()) + 1e-12 for piece in pieces]
         return np.asarray(np.average([self.encode(piece) for piece in pieces], 0, loudness), np.float32)
-
-    def window_vectors(self, samples: Floats, spans: Ints) -> Floats:
-        return np.stack([self.vector(samples[start:stop]) for start, stop in spans])
 
 
 @cache

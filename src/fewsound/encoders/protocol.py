@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from fewsound.arrays import Floats, Ints
+from fewsound.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,3 @@ class Encoder(Protocol):
 
     def vector(self, samples: Floats) -> Floats:
         """[dimensions] for a clip of any length."""
-
-    def window_vectors(self, samples: Floats, spans: Ints) -> Floats:
-        """[windows, dimensions] for [windows, 2] start and stop samples in a stretch of at most 30 s."""

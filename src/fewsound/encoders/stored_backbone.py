@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fewsound.arrays import Floats, Ints
+from fewsound.arrays import Floats
 from fewsound.encoders.onnx_file import OnnxEncoder
 from fewsound.encoders.protocol import Encoder, ViewPrior
 from fewsound.encoders.recipe import Readout, View, plain_recipe
@@ -75,9 +75,6 @@ class ViewedEncoder:
 
     def vector(self, samples: Floats) -> Floats:
         return self._viewed(self._inner.vector(samples)[None]).ravel()
-
-    def window_vectors(self, samples: Floats, spans: Ints) -> Floats:
-        return self._viewed(self._inner.window_vectors(samples, spans))
 
     def _viewed(self, pooled: Floats) -> Floats:
         return np.asarray(self._session.run(None, {"pooled": pooled})[0])

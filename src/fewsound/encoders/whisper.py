@@ -6,12 +6,10 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-import numpy as np
-
-from fewsound.arrays import Floats, Ints
+from fewsound.arrays import Floats
 from fewsound.encoders.checkpoint import Weights
 from fewsound.encoders.protocol import ViewPrior
-from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, Readout, Recipe
+from fewsound.encoders.recipe import RATE_HZ, Readout, Recipe
 from fewsound.encoders.runtime import Session, has_gpu, open_session
 from fewsound.storage import Cache
 
@@ -50,11 +48,10 @@ class WhisperEncoder:
         vector: Floats = self._session("clip").run(["vector"], {"waveform": samples})[0][0]
         return vector
 
-    def window_vectors(self, samples: Floats, spans: Ints) -> Floats:
-        starts, stops = spans[:, 0] // FRAME_SAMPLES, -(-spans[:, 1] // FRAME_SAMPLES)
-        inputs = {"waveform": samples, "spans": np.stack([starts, stops], axis=1).astype(np.int64)}
-        vectors: Floats = self._session("windows").run(["vectors"], inputs)[0]
-        return vectors
+    def frames(self, samples: Floats) -> Floats:
+        """[frames, 2 * width]: the last two blocks' states for each 40 ms of at most 30 s."""
+        frames: Floats = self._session("frames").run(["frames"], {"waveform": samples})[0][0]
+        return frames
 
     def prepared(self) -> Self:
         """Download and build now if that is needed, on the caller's thread, where Ctrl-C can stop it."""
@@ -82,7 +79,7 @@ class WhisperEncoder:
         weights, readout = self._parts()
         log.info("preparing the encoder %s; this happens once", self.source)
         graphs = WhisperGraphs(weights, self._recipe, readout, self._int8)
-        models = {"windows": graphs.windows().SerializeToString(), "clip": graphs.clip().SerializeToString()}
+        models = {"frames": graphs.frames().SerializeToString(), "clip": graphs.clip().SerializeToString()}
         if not all(self._graphs.put(self._key(kind), model) for kind, model in models.items()):
             self._unsaved = models
             log.warning(

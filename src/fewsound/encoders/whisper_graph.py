@@ -1,4 +1,4 @@
-"""The two graphs of a Whisper encoder: a clip to its vector, and a stretch to its windows' vectors."""
+"""The two graphs of a Whisper encoder: a clip to its vector, and a stretch to its frames."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 
 from fewsound.encoders.checkpoint import Weights
-from fewsound.encoders.graph import BOOL, FLOAT, INT64, Graph, Shape
+from fewsound.encoders.graph import BOOL, END, FLOAT, INT64, Graph, Shape
 from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, Block, Dense, Readout, Recipe, View
 from fewsound.encoders.runtime import open_session
 from fewsound.encoders.sounding import PEAK, frame_energy, levelled_frames, sounding_frames
@@ -58,7 +58,7 @@ class WhisperGraphs:
         frames = sounding_frames(g, g.input("waveform", FLOAT, ["samples"]), self._recipe.trimming)
         count = g.length(frames)
         pieces = g.Div(g.Add(count, [self._recipe.piece_frames - 1]), [self._recipe.piece_frames])
-        level, order = self._pooling_weights(g, g.Unsqueeze(frame_energy(g, frames), [0]), None)
+        level, order = self._pooling_weights(g, g.Unsqueeze(frame_energy(g, frames), [0]))
 
         body = Graph(parent=g)
         index, go_on = body.input("piece", INT64, []), body.input("go_on", BOOL, [])
@@ -72,34 +72,32 @@ class WhisperGraphs:
         sums = g.Loop(g.Squeeze(pieces), True, nothing, body=loop)
         return g.model({"vector": (self._vectors(g, sums), FLOAT, [1, "dimensions"])})
 
-    def windows(self) -> onnx.ModelProto:
-        """`waveform` [samples] and `spans` [windows, 2], in frames, to `vectors` [windows, dimensions]."""
+    def frames(self) -> onnx.ModelProto:
+        """`waveform` [samples] to `frames` [1, samples / 640, 2 * width]."""
         g = Graph(self._int8)
-        frames = levelled_frames(g, g.input("waveform", FLOAT, ["samples"]))
-        starts, stops = g.node("Split", [g.input("spans", INT64, ["windows", 2])], 2, axis=1, num_outputs=2)
-        places = g.Range(0, g.Squeeze(g.length(frames)), 1)
-        inside = g.Cast(g.And(g.GreaterOrEqual(places, starts), g.Less(places, stops)), to=FLOAT)
-        sums = self._sums(g, frames, *self._pooling_weights(g, frame_energy(g, frames), inside))
-        return g.model({"vectors": (self._vectors(g, sums), FLOAT, ["windows", "dimensions"])})
+        states = self._states(g, levelled_frames(g, g.input("waveform", FLOAT, ["samples"])))
+        last = g.Concat(*states[-2:], axis=2)
+        pairs = g.Add(g.cut(last, 0, -1, axis=1, step=2), g.cut(last, 1, END, axis=1, step=2))
+        return g.model({"frames": (pairs, FLOAT, [1, "frames", 2 * self._width])})
 
-    def _pooling_weights(self, g: Graph, energy: str, inside: str | None) -> tuple[str, str]:
-        """Two [windows, frames]: weights that favour loud frames, and ones that fall from + to - in time."""
+    def _pooling_weights(self, g: Graph, energy: str) -> tuple[str, str]:
+        """Two [1, frames]: weights that favour loud frames, and ones that fall from + to - in time."""
 
         def shares(strength: str) -> str:
-            strength = g.Add(strength, 1e-12)
-            return g.LpNormalization(g.Mul(strength, inside) if inside else strength, axis=-1, p=1)
+            return g.LpNormalization(g.Add(strength, 1e-12), axis=-1, p=1)
 
         amplitude = g.Sqrt(energy)
         loud = shares(amplitude)
         elapsed = g.Sub(g.CumSum(loud, 1), g.Mul(loud, 0.5))
         return shares(g.Sqrt(amplitude)), g.Mul(loud, g.Cos(g.Mul(elapsed, np.pi)))
 
+    def _states(self, g: Graph, frames: str) -> list[str]:
+        mel, recipe = log_mel(g, g.Reshape(frames, [-1]), self._weights), self._recipe
+        return run_layers(g, mel, self._weights, recipe.depth, self._silence, recipe.merge_after).states
+
     def _sums(self, g: Graph, frames: str, level: str, order: str) -> str:
-        """[sums, windows, width]"""
-        mel = log_mel(g, g.Reshape(frames, [-1]), self._weights)
-        states = run_layers(
-            g, mel, self._weights, self._recipe.depth, self._silence, self._recipe.merge_after
-        ).states
+        """[sums, 1, width]"""
+        states = self._states(g, frames)
         sums = [g.MatMul(level, states[layer]) for layer in self._layers["mean"]]
         sums += [g.MatMul(level, g.Mul(states[layer], states[layer])) for layer in self._layers["deviation"]]
         sums += [g.MatMul(order, states[layer]) for layer in self._layers["order"]]

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fewsound.audio.band import warn_if_too_low
 from fewsound.detection import Detector, Scanned, scan_each
-from fewsound.detection.shapes import Shape
-from fewsound.detection.templates import Templates
+from fewsound.detection.matches import Template
 from fewsound.encoders.loading import load_encoder
 from fewsound.errors import EncoderError
 from fewsound.survey.cluster import map_on_cluster
@@ -21,15 +19,7 @@ def scan_on_cluster(
 ) -> Iterator[Scanned]:
     """As `scan_each`. Every worker must see the recordings at the same absolute paths."""
     encoder = detector.encoder
-    job = _Job(
-        encoder.source,
-        encoder.identity,
-        detector.slowdown,
-        detector.labels,
-        detector.shapes,
-        detector.templates,
-        min_confidence,
-    )
+    job = _Job(encoder.source, encoder.identity, detector.templates, min_confidence)
     results = map_on_cluster(job, [path.absolute() for path in paths], address)
     for scanned, path in zip(results, paths, strict=True):
         if scanned.damaged:  # the worker's own warning stays in its log
@@ -37,7 +27,7 @@ def scan_on_cluster(
                 "%s: the file is truncated or damaged; using the %.2f s it holds", path, scanned.seconds
             )
         if not scanned.error:
-            warn_if_too_low(str(path), scanned.rate, detector.slowdown)
+            detector.warn_if_too_low(str(path), scanned.rate)
         yield replace(scanned, name=str(path))
 
 
@@ -47,10 +37,7 @@ class _Job:
 
     source: str
     identity: str
-    slowdown: int
-    labels: Sequence[str]
-    shapes: Sequence[Shape]
-    templates: Templates
+    templates: Sequence[Template]
     min_confidence: float
 
     def __call__(self, path: Path) -> Scanned:
@@ -59,6 +46,5 @@ class _Job:
             raise EncoderError(
                 f"a worker's encoder {self.source} differs from this one; install the same release on all"
             )
-        detector = Detector(encoder, self.slowdown, self.labels, self.shapes, self.templates)
-        (scanned,) = scan_each(detector, [path], self.min_confidence)
+        (scanned,) = scan_each(Detector(encoder, self.templates), [path], self.min_confidence)
         return scanned

@@ -68,10 +68,10 @@ class ResultsFolder:
                 raise _edited(result)
         return False
 
-    def write(self, recording: Path, scanned: Scanned, high_hz: float) -> None:
+    def write(self, recording: Path, scanned: Scanned) -> None:
         events, path = scanned.events, str(_absolute(recording))
         if self._form == "raven":
-            text = to_raven(events, path, high_hz)
+            text = to_raven(events, path, scanned.rate / 2)
         elif self._form == "audacity":
             text = to_audacity(events)
         else:

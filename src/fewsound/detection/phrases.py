@@ -1,0 +1,221 @@
+"""Words and phrases: the gate's frames say where one may be, and Whisper's frames of that stretch decide."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import Self
+
+import numpy as np
+import soxr
+from numpy.lib.stride_tricks import sliding_window_view
+
+from fewsound.arrays import Floats, Ints, unit
+from fewsound.audio import Sound
+from fewsound.detection.alignment import align
+from fewsound.detection.matches import Hearing, Match, Recent, Scanner, Template
+from fewsound.detection.occurrences import Occurrence, band_of
+from fewsound.encoders.gate import DIMENSIONS, FRAME_S, Gate
+from fewsound.encoders.generated import noise
+from fewsound.encoders.protocol import Encoder
+from fewsound.encoders.recipe import RATE_HZ
+from fewsound.encoders.unrelated import unrelated
+from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.parallel import map_ordered
+
+_FRAME_SAMPLES = round(FRAME_S * RATE_HZ)
+_BEFORE_FRAMES, _AFTER_FRAMES = 14, 4  # what Whisper hears around a phrase
+_SINCE_PEAK_FRAMES, _WAIT_FRAMES = 6, 2
+_NOISES = ((1, 0.3), (0, 0.3), (0.5, 0.4))  # slope, and level against the example's
+_ALIKE, _MAX_VARIANTS = 0.35, 3
+_FIRM_EDGE = 0.9  # of the usual agreement between copies; breath and silence have less
+_UNEVEN, _UNEVEN_COSTS = 0.15, (1.0, 1.75)  # under talk, and in the clear
+_WEAK_START_SHARE = 0.5  # people often swallow a first word such as "hey"
+# What unrelated talk reaches a few times in ten hours. The longer the phrase, the less that is.
+_THRESHOLD, _AT_FRAMES, _FALL_WITH_LENGTH = 0.39, 16, 0.3
+# The gate passes several hundred candidates an hour. A short word is common in talk, and must still pass.
+_GATE_HEIGHT, _HIGHEST_GATE = 0.52, 0.4
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Phrase(Template):
+    """One way of saying a class, as Whisper's frames in the clear and under talk, and as the gate's."""
+
+    frames: Floats
+    talk_frames: Floats
+    gate_frames: Floats
+    gate_threshold: float
+
+    @classmethod
+    def scanners(cls, templates: Sequence[Self], hearing: Hearing) -> list[Scanner]:
+        return [PhraseScanner(templates, hearing)]
+
+    @property
+    def slope(self) -> float:
+        return 25.0
+
+    def judge(self, frames: Floats, first: int, origin_s: float) -> Match:
+        """Match `frames` that begin at `origin_s`, in which the gate heard the phrase start at `first`."""
+        clear = _clearness(frames[: max(first - 1, 0)])
+        alignment = align(unit(clear * self.frames + (1 - clear) * self.talk_frames), frames)
+        likeness, path = alignment.best()
+        # A phrase that shares only a word fits one half and not the other. But talk may mask a half.
+        width = max(3, round(len(path) / 2))
+        halves = np.convolve(alignment.cosines[np.arange(len(path)), path], np.ones(width) / width, "valid")
+        cost = np.interp(clear, [0, 1], _UNEVEN_COSTS) * (1 if halves[-1] < halves[0] else _WEAK_START_SHARE)
+        score = likeness - cost * max(np.ptp(halves) - _UNEVEN, 0)
+        start, end = origin_s + FRAME_S * path[0], origin_s + FRAME_S * (path[-1] + 1)
+        return self.match(float(start), float(end), float(score), unit(frames[path].ravel()), likeness)
+
+
+def _clearness(before: Floats) -> float:
+    """0 under other talk and 1 without: frames of talk differ from each other, and those of noise do not."""
+    if len(before) < 6:
+        return 1.0
+    steadiness = (before @ before.T)[np.triu_indices(len(before), 4)].mean()
+    return float(np.interp(steadiness, [0.05, 0.2], [0, 1]))
+
+
+def _whisper_frames(encoder: Encoder, samples: Floats) -> Floats:
+    assert isinstance(encoder, WhisperEncoder)
+    states = encoder.frames(np.pad(samples, (0, max(_FRAME_SAMPLES - len(samples), 0))))
+    return unit((states - unrelated(encoder.source, "centre")) @ unrelated(encoder.source, "projection"))
+
+
+def learn_phrases(label: str, examples: Sequence[Occurrence], encoder: Encoder) -> list[Phrase]:
+    """A template for each way that the examples say it, or none if they have no words in common."""
+    clips = [_around(example) for example in examples]
+    frames = list(map_ordered(lambda clip: _whisper_frames(encoder, clip[0]), clips))
+    # Each example's trimmed part is sought in all the others, which mends any that were trimmed badly.
+    fits = [
+        [align(own[span], other).best() for other in frames]
+        for own, (_, span) in zip(frames, clips, strict=True)
+    ]
+    scores = np.array([[score for score, _ in row] for row in fits])
+    lengths = np.array([span.stop - span.start for _, span in clips])
+    left = np.arange(len(clips))
+    groups: list[list[tuple[Floats, Ints]]] = []
+    while len(left) and len(groups) < _MAX_VARIANTS:
+        unusual = np.abs(np.log(lengths[left] / np.median(lengths[left])))  # a fragment fits anything
+        leader = left[(scores[np.ix_(left, left)].clip(0).mean(axis=1) - 0.3 * unusual).argmax()]
+        is_alike = (scores[leader, left] > _ALIKE) | (left == leader)
+        groups.append([(clips[at][0], fits[leader][at][1]) for at in left[is_alike]])
+        left = left[~is_alike]
+    if len(clips) > 2 and len(groups[0]) < len(clips) / 2:
+        return []
+    return [_phrase(label, band_of(examples), group, encoder) for group in groups]
+
+
+def _around(example: Occurrence) -> tuple[Floats, slice]:
+    """The example and up to a second on each side without rumble, and the frames that it takes up there."""
+    rate, start = example.context.rate, max(example.start - 1, 0)
+    near = Sound(example.context.samples[round(start * rate) : round((example.end + 1) * rate)], rate)
+    samples = np.pad(near.at_rate(RATE_HZ).samples, 4 * _FRAME_SAMPLES)
+    size = 1 << len(samples).bit_length()
+    passed = np.clip(np.fft.rfftfreq(size, 1 / RATE_HZ) / 100 - 0.8, 0, 1)
+    samples = np.fft.irfft(np.fft.rfft(samples, size) * passed)[: len(samples)].astype(np.float32)
+    first = 4 + round((example.start - start) / FRAME_S)
+    return samples, slice(first, first + max(int(example.seconds / FRAME_S), 4))
+
+
+def _copies(said: Sequence[tuple[Floats, Ints]]) -> list[tuple[Floats, Ints]]:
+    """Each example with its path: in each noise, between words, and last under talk."""
+    spoken = [samples[path[0] * _FRAME_SAMPLES : (path[-1] + 1) * _FRAME_SAMPLES] for samples, path in said]
+    spoken = [samples / max(float(samples.std()), 1e-9) for samples in spoken]
+    random = np.random.default_rng(0)
+    # Backwards and at other speeds, the examples sound like talk that says something else.
+    speeds = np.exp(random.uniform(-0.4, 0.4, 20))
+    talk = np.concatenate(
+        [
+            soxr.resample(samples[::-1].copy(), speed, 1)
+            for samples, speed in zip(cycle(spoken), speeds, strict=False)
+        ]
+    )
+    copies = []
+    for samples, (_, path) in islice(cycle(zip(spoken, said, strict=True)), max(len(said), 3)):
+        alone = np.pad(samples, (_BEFORE_FRAMES * _FRAME_SAMPLES, _AFTER_FRAMES * _FRAME_SAMPLES))
+        between, under = (
+            np.resize(np.roll(talk, at), len(alone)) for at in random.integers(len(talk), size=2)
+        )
+        noises = [level * noise(random, len(alone), slope) for slope, level in _NOISES]
+        for other in (*noises, between * (alone == 0), 0.3 * under):
+            copies.append((alone + other, _BEFORE_FRAMES + path - path[0]))
+    return copies
+
+
+def _phrase(
+    label: str, band: tuple[float, float], said: Sequence[tuple[Floats, Ints]], encoder: Encoder
+) -> Phrase:
+    """The mean of the copies' frames along their paths."""
+    copies = _copies(said)
+    heard = np.array(list(map_ordered(lambda copy: _whisper_frames(encoder, copy[0])[copy[1]], copies)))
+    means = heard.reshape(-1, len(_NOISES) + 2, *heard.shape[1:]).mean(axis=0)
+    gate_mean = np.mean([Gate(RATE_HZ).feed(samples, True)[path] for samples, path in copies], axis=0)
+    agreement = np.linalg.norm(means.mean(axis=0), axis=1)
+    first, last = np.flatnonzero(agreement >= _FIRM_EDGE * np.quantile(agreement, 0.75))[[0, -1]]
+    kept = slice(first, last + 1) if last - first > 3 else slice(None)
+    frames, gate_frames = means[:-1, kept].mean(axis=0), unit(gate_mean[kept])
+    under_talk = unrelated(encoder.source, "under_talk")
+    usual, high = np.quantile(align(gate_frames, unrelated("gate", "talk")).scores, [0.5, 0.999])
+    return Phrase(
+        label=label,
+        low_hz=band[0],
+        high_hz=band[1],
+        frames=frames,
+        talk_frames=frames @ under_talk[:-1] + under_talk[-1],
+        gate_frames=gate_frames,
+        threshold=_THRESHOLD * (min(len(frames), 3 * _AT_FRAMES) / _AT_FRAMES) ** -_FALL_WITH_LENGTH,
+        gate_threshold=min(float(usual + _GATE_HEIGHT * (high - usual)), _HIGHEST_GATE),
+    )
+
+
+class PhraseScanner:
+    def __init__(self, phrases: Sequence[Phrase], hearing: Hearing) -> None:
+        self._phrases, self._hearing, self._gate = phrases, hearing, Gate(hearing.rate)
+        self._samples, self._frames = Recent(), Recent(DIMENSIONS)
+        self._reach = 2 * max(len(phrase.frames) for phrase in phrases) + _SINCE_PEAK_FRAMES
+        self._taken = {phrase.label: 0.0 for phrase in phrases}
+        self._scanned = 0
+
+    @property
+    def settled(self) -> Mapping[str, float]:
+        earliest = (self._scanned - self._reach - _BEFORE_FRAMES) * FRAME_S
+        return {label: max(earliest, taken) for label, taken in self._taken.items()}
+
+    def feed(self, samples: Floats, is_last: bool) -> list[Match]:
+        self._samples.add(samples)
+        self._frames.add(self._gate.feed(samples, is_last))
+        until = len(self._frames) - (0 if is_last else _WAIT_FRAMES)
+        if until <= self._scanned:
+            return []
+        peaks = [peak for phrase in self._phrases for peak in self._peaks(phrase, until)]
+        found = []
+        for match in self._hearing.each(self._verified, sorted(peaks, key=lambda peak: peak[2])):
+            label = match.template.label
+            is_new = self._taken[label] < match.start + 0.3 * (match.end - match.start)
+            if is_new and match.odds > self._hearing.least_odds:
+                found.append(replace(match, start=max(match.start, self._taken[label])))
+                if match.odds >= 0:  # someone is waiting, so a sure match does not wait for a better one
+                    self._taken[label] = match.end
+        self._scanned = until
+        self._frames.forget(until - self._reach)
+        self._samples.forget(int((until - self._reach - _BEFORE_FRAMES) * FRAME_S * self._hearing.rate))
+        return found
+
+    def _peaks(self, phrase: Phrase, until: int) -> list[tuple[Phrase, int, int]]:
+        """The first and last frame of each fit that the gate passes, and that beats those just around it."""
+        first = self._frames.first
+        alignment = align(phrase.gate_frames, self._frames[first:])
+        scores = alignment.scores
+        nearby = np.pad(scores, (_SINCE_PEAK_FRAMES, _WAIT_FRAMES), constant_values=-np.inf)
+        best = sliding_window_view(nearby, _SINCE_PEAK_FRAMES + _WAIT_FRAMES + 1).argmax(axis=1)
+        ends = np.flatnonzero((best == _SINCE_PEAK_FRAMES) & (scores > phrase.gate_threshold))
+        ends = ends[(ends >= self._scanned - first) & (ends < until - first)]
+        return [(phrase, first + int(alignment.path(end)[0]), first + end) for end in ends.tolist()]
+
+    def _verified(self, peak: tuple[Phrase, int, int]) -> Match:
+        (phrase, first, last), rate = peak, self._hearing.rate
+        start, end = max(first - _BEFORE_FRAMES, 0) * FRAME_S, (last + 1 + _AFTER_FRAMES) * FRAME_S
+        sound = Sound(self._samples[round(start * rate) : round(end * rate)], rate).at_rate(RATE_HZ)
+        return phrase.judge(
+            _whisper_frames(self._hearing.encoder, sound.samples), min(first, _BEFORE_FRAMES), start
+        )
