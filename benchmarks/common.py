@@ -1,5 +1,6 @@
 """What the benchmarks share: where the audio is, and how their tables reach the docs."""
 
+import argparse
 import os
 import re
 import sys
@@ -33,3 +34,12 @@ def publish(section: str, markdown: str) -> None:
         if not found:
             raise SystemExit(f"{FIGURES} has no section {start}")
         FIGURES.write_text(page, "utf-8")
+
+
+def parse_arguments(description: str, seeds: int) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--split", choices=["test", "validation"], default="test")
+    parser.add_argument("--encoders", nargs="+", default=["default", "fast"])
+    parser.add_argument("--seeds", type=int, default=seeds, help="how many draws of the examples")
+    parser.add_argument("--publish", action="store_true", help="rewrite the section in docs/figures.md")
+    return parser.parse_args()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from common import publish, table
-from soundscapes import RATE, hits, labels_of, make_scene
+from scenes import RATE, Tally, make_scene
 
 from fewsound import Classifier
 from fewsound.audio import Sound
@@ -19,19 +19,19 @@ def halves(scene, snr_db):
     """Two (recording, sounds) pairs, parted in the pause after the middle sound."""
     samples, count = scene.mixed(snr_db), len(scene.placed) // 2
     cut = int((scene.placed[count - 1].end + 0.9) * RATE)
-    later = [replace(s, middle=s.middle - cut / RATE, end=s.end - cut / RATE) for s in scene.placed[count:]]
+    later = [replace(s, start=s.start - cut / RATE, end=s.end - cut / RATE) for s in scene.placed[count:]]
     return (Sound(samples[:cut], RATE), scene.placed[:count]), (Sound(samples[cut:], RATE), later)
 
 
 def f1(events, placed):
-    return 2 * len(hits(events, placed)) / (len(events) + sum(bool(sound.label) for sound in placed))
+    return Tally.of(events, placed).f1()
 
 
 def true_label(item, placed):
     """What a listener would say: the label of the sound that the event overlaps most, if any."""
 
     def overlap_s(sound):
-        return min(item.end, sound.end) - max(item.start, 2 * sound.middle - sound.end)
+        return min(item.end, sound.end) - max(item.start, sound.start)
 
     heard = max(placed, key=overlap_s)
     return heard.label if overlap_s(heard) > 0 else None
@@ -57,14 +57,6 @@ def review_scene(scene, snr_db, encoder):
     return given, before[0], after[0], before[1], after[1]
 
 
-def scenes(name, split, count):
-    labels = labels_of(name, split)
-    for seed in range(count):
-        order = [str(label) for label in np.random.default_rng(seed).permutation(labels)]
-        targets = min(5, len(order) - 2)
-        yield make_scene(name, order[:targets], order[targets:], split, seed, each=14, longest_s=2.0)
-
-
 def row(title, results):
     given, before, after, own_before, own_after = np.array(results).T
     gains = after - before
@@ -83,13 +75,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoder", default="default")
     parser.add_argument("--split", default="test")
-    parser.add_argument("--scenes", type=int, default=8, help="for each set")
+    parser.add_argument("--scenes", type=int, default=4, help="for each set")
     parser.add_argument("--snr-db", type=float, default=10)
     parser.add_argument("--publish", action="store_true", help="write the table into docs/figures.md")
     arguments = parser.parse_args()
     results = {}
     for name, title in SETS.items():
-        made = scenes(name, arguments.split, arguments.scenes)
+        made = (make_scene(name, arguments.split, seed, each=14) for seed in range(arguments.scenes))
         results[title] = [review_scene(scene, arguments.snr_db, arguments.encoder) for scene in made]
     results["all"] = [result for each in results.values() for result in each]
     header = [
@@ -102,7 +94,7 @@ def main():
     ]
     method = (
         f"`{arguments.encoder}`, {arguments.split} classes with 5 clips each, among as many other sounds,\n"
-        f"in changing noise at {arguments.snr_db:g} dB SNR. Up to {VERDICTS} events in the first half of\n"
+        f"in the noise of the scenes above, at {arguments.snr_db:g} dB SNR. Up to {VERDICTS} events in the first half of\n"
         "each scene get their true label, the least certain first. The second half has other clips of the\n"
         "classes; its noise and other sounds come from the same pool. The reviewed half is searched again,\n"
         "and its F1 counts the verdicts themselves."
