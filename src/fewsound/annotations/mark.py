@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from fewsound.annotations.numbers import Numbers
 from fewsound.tables import Row
@@ -18,7 +18,10 @@ _NOT_GIVEN = ("", "na", "n/a", "#n/a", "nan", "none", "null", "-")
 
 @dataclass(frozen=True)
 class Mark:
-    """An unsure mark is neither example nor background. Text that the file does not give is empty."""
+    """An unsure mark is neither example nor background. Text that the file does not give is empty.
+
+    One that `is_as_shown` has an editor's time and Hz, which are not the real ones in a time-expanded file.
+    """
 
     start: float
     end: float
@@ -31,6 +34,15 @@ class Mark:
     recording: str = ""
     group: str = ""
     split: str = ""
+    is_as_shown: bool = field(default=False, kw_only=True)
+
+    def in_real_time(self, expansion: float) -> "Mark":
+        """`expansion` is that of the mark's recording."""
+        if not self.is_as_shown:
+            return self
+        start, end = (round(time / expansion, 6) for time in (self.start, self.end))
+        low, high = (hz and hz * expansion for hz in (self.low_hz, self.high_hz))
+        return replace(self, start=start, end=end, low_hz=low, high_hz=high, is_as_shown=False)
 
 
 def marks_of(rows: Sequence[Row]) -> list[Mark]:

@@ -1,5 +1,6 @@
 """Which format a label file has, decided by its contents."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -24,6 +25,7 @@ FORMATS: dict[str, Format] = {
     "Audacity": audacity,
 }
 """The first that recognises a file reads it. Audacity's has no header, so it is last."""
+_OF_EDITORS = (textgrid, raven, audacity)
 
 
 def format_of(file: TextFile) -> Format | None:
@@ -38,7 +40,7 @@ def read_stretches(path: Path, label_column: str | None = None) -> list[Mark]:
     """The marks, and the stretches that are said to hold nothing, in the file's order."""
     file = TextFile(path)
     if form := format_of(file):
-        return form.read(file, label_column)
+        return [replace(mark, is_as_shown=form in _OF_EDITORS) for mark in form.read(file, label_column)]
     if any(file.lines()):
         raise not_understood(path)
     return []

@@ -1,10 +1,13 @@
-"""Events as the text of a Raven selection table, an Audacity label track, a CSV file or JSON lines."""
+"""Events as the text of a Raven selection table, an Audacity label track, a CSV file or JSON lines.
+
+Editors ignore a recording's time `expansion`, so their formats get the file's own time and Hz.
+"""
 
 import csv
 import io
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields, replace
 
 from fewsound.annotations.event import Event
 from fewsound.tables import as_spreadsheet_text, csv_cell
@@ -24,9 +27,17 @@ class RavenTable:
     selections: int = 0
     elapsed_s: float = 0.0
 
-    def rows(self, events: Iterable[Event], recording: str, high_hz: float, seconds: float = 0) -> str:
+    def rows(
+        self,
+        events: Iterable[Event],
+        recording: str,
+        high_hz: float,
+        seconds: float = 0,
+        expansion: float = 1,
+    ) -> str:
+        high_hz, seconds = high_hz / expansion, seconds * expansion
         path, rows = as_spreadsheet_text(" ".join(recording.replace("\t", " ").splitlines())), []
-        for event in events:
+        for event in _as_shown(events, expansion):
             self.selections += 1
             rows.append(
                 f"{self.selections}\tSpectrogram 1\t1\t{self.elapsed_s + event.start:.6f}\t"
@@ -38,14 +49,16 @@ class RavenTable:
         return "".join(rows)
 
 
-def to_raven(events: Iterable[Event], recording: str = "", high_hz: float = 8000) -> str:
+def to_raven(
+    events: Iterable[Event], recording: str = "", high_hz: float = 8000, expansion: float = 1
+) -> str:
     """One recording's table. An event with no band spans 0 to `high_hz`."""
-    return RAVEN_HEADER + RavenTable().rows(events, recording, high_hz)
+    return RAVEN_HEADER + RavenTable().rows(events, recording, high_hz, expansion=expansion)
 
 
-def to_audacity(events: Iterable[Event]) -> str:
+def to_audacity(events: Iterable[Event], expansion: float = 1) -> str:
     lines = []
-    for event in events:
+    for event in _as_shown(events, expansion):
         lines.append(f"{event.start:.6f}\t{event.end:.6f}\t{event.label}\n")
         if event.low_hz is not None or event.high_hz is not None:
             low, high = (-1 if hz is None else hz for hz in (event.low_hz, event.high_hz))  # -1 is "not set"
@@ -67,3 +80,11 @@ def to_jsonl(events: Iterable[Event], recording: str = "") -> str:
     return "".join(
         json.dumps({"path": recording, **vars(event)}, ensure_ascii=False) + "\n" for event in events
     )
+
+
+def _as_shown(events: Iterable[Event], expansion: float) -> Iterator[Event]:
+    for event in events:
+        # Rounded as a mark is, so that every format reads back to the very same times.
+        start, end = (round(time, 6) * expansion for time in (event.start, event.end))
+        low, high = (hz and hz / expansion for hz in (event.low_hz, event.high_hz))
+        yield replace(event, start=start, end=end, low_hz=low, high_hz=high)

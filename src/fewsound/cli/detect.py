@@ -110,9 +110,11 @@ def _print(scans: "Iterable[Scanned]", form: str) -> None:
         print(RAVEN_HEADER, end="")
         for scanned in scans:
             path = str(Path(scanned.name).absolute())
-            print(table.rows(scanned.events, path, scanned.rate / 2, scanned.seconds), end="", flush=True)
+            rows = table.rows(scanned.events, path, scanned.rate / 2, scanned.seconds, scanned.expansion)
+            print(rows, end="", flush=True)
     elif form == "audacity":
-        print(to_audacity(event for scanned in scans for event in scanned.events), end="")
+        for scanned in scans:
+            print(to_audacity(scanned.events, scanned.expansion), end="")
     else:
         print_records(_records(scans), ["path", *EVENT_COLUMNS], form)
 

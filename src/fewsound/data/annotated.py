@@ -4,11 +4,13 @@ import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from fewsound.annotations.mark import NOTHING, Mark
 from fewsound.annotations.reading import read_stretches
+from fewsound.audio import AudioStream
 from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under
 from fewsound.data.folders import is_background
 from fewsound.data.labelled import Annotated
@@ -16,7 +18,7 @@ from fewsound.data.listing import Kind, Listing, list_folder
 from fewsound.data.names import label_in, listed, usual_spellings
 from fewsound.data.pairing import Pairing
 from fewsound.data.splits import SPLIT_SPELLINGS, split_name
-from fewsound.errors import DataError
+from fewsound.errors import AudioError, DataError
 from fewsound.storage import PathLike
 
 log = logging.getLogger(__name__)
@@ -144,7 +146,14 @@ def _paired(tables: Sequence[Path], pairing: Pairing, label_column: str | None) 
                 elsewhere.add(table)
     if elsewhere and found:
         log.info("marks for other recordings are not used: %s", listed(elsewhere))
-    return found
+    return {path: _in_real_time(marks, path) for path, marks in found.items()}
+
+
+def _in_real_time(marks: list[Mark], recording: Path) -> list[Mark]:
+    if any(mark.is_as_shown for mark in marks) and os.path.isfile(recording):  # noqa: PTH113 (a pipe reads once)
+        with suppress(AudioError), AudioStream(recording) as stream:  # a bad one is named when it is heard
+            return [mark.in_real_time(stream.expansion) for mark in marks]
+    return marks
 
 
 def _is_marked(mark: Mark) -> bool:

@@ -27,6 +27,7 @@ class Scanned:
     damaged: bool
     error: AudioError | None
     events: tuple[Event, ...] = ()
+    expansion: float = 1.0
 
 
 def _blocks_of(recording: Recording) -> Iterator[tuple[Floats, bool]]:
@@ -81,6 +82,14 @@ def scan_each(detector: Detector, clips: Iterable[Clip], min_confidence: float =
             events = tuple(events_in(detector, recording, min_confidence))
         except AudioError as error:
             events, failure = (), error
-        return Scanned(recording.name, recording.rate, recording.seconds, recording.damaged, failure, events)
+        return Scanned(
+            recording.name,
+            recording.rate,
+            recording.seconds,
+            recording.damaged,
+            failure,
+            events,
+            recording.expansion,
+        )
 
     return map_ordered(scan, clips)

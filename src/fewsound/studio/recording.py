@@ -24,7 +24,8 @@ def scratch_path() -> Iterator[Path]:
         yield Path(folder) / "upload"
 
 
-def decode_recording(path: Path, name: str) -> Sound:
+def decode_recording(path: Path, name: str) -> tuple[Sound, float]:
+    """The sound at its true rate, and the file's time expansion."""
     with AudioStream(path, name) as stream, tempfile.TemporaryFile(prefix="fewsound-") as decoded:
         if not stream.damaged:
             _check_length(stream.seconds or 0, stream)
@@ -34,7 +35,7 @@ def decode_recording(path: Path, name: str) -> Sound:
             _check_length(length / stream.rate, stream)  # a header can lie
             decoded.write(np.ascontiguousarray(block, np.float32).data)
         decoded.flush()
-        return Sound(np.asarray(np.memmap(decoded, np.float32, "r")), stream.rate, name)
+        return Sound(np.asarray(np.memmap(decoded, np.float32, "r")), stream.rate, name), stream.expansion
 
 
 def excerpt(recording: Sound, start: float, end: float) -> Sound:

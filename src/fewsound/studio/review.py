@@ -70,10 +70,10 @@ class Search(threading.Thread):
 
 
 class Review:
-    """`key` stands for the recording's content."""
+    """`key` stands for the recording's content, and `expansion` is its file's time expansion."""
 
-    def __init__(self, key: str, recording: Sound, classifier: Classifier) -> None:
-        self.key, self.recording = key, recording
+    def __init__(self, key: str, recording: Sound, classifier: Classifier, expansion: float = 1) -> None:
+        self.key, self.recording, self.expansion = key, recording, expansion
         self.search = Search(classifier, recording)
         self.search.start()
 

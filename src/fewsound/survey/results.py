@@ -71,9 +71,9 @@ class ResultsFolder:
     def write(self, recording: Path, scanned: Scanned) -> None:
         events, path = scanned.events, str(_absolute(recording))
         if self._form == "raven":
-            text = to_raven(events, path, scanned.rate / 2)
+            text = to_raven(events, path, scanned.rate / 2, scanned.expansion)
         elif self._form == "audacity":
-            text = to_audacity(events)
+            text = to_audacity(events, scanned.expansion)
         else:
             text = (to_csv if self._form == "csv" else to_jsonl)(events, path)
         name, stamp = self._name_of(recording), self._stamps.pop(recording)

@@ -79,7 +79,7 @@ def inference_routes(project: Project, workers: Executor) -> APIRouter:
     ) -> Detections:
         """Find the events in a recording. Times are in seconds."""
         classifier = await run_in_threadpool(taught, project)
-        _, sound = await receive_recording(request, "audio")
+        _, sound, _ = await receive_recording(request, "audio")
         events = await run_in_threadpool(
             lambda: list(classifier.detect(sound, min_confidence=min_confidence))
         )

@@ -80,8 +80,10 @@ def review_routes(project: Project, history: History, reviews: Reviews) -> APIRo
         request: Request, name: Annotated[str, Query(max_length=500)] = "audio"
     ) -> ReviewView:
         classifier = await run_in_threadpool(taught, project)
-        key, sound = await receive_recording(request, name)
-        return await run_in_threadpool(lambda: _view(reviews.add(Review(key, sound, classifier)), classifier))
+        key, sound, expansion = await receive_recording(request, name)
+        return await run_in_threadpool(
+            lambda: _view(reviews.add(Review(key, sound, classifier, expansion)), classifier)
+        )
 
     @router.get("/{key}")
     def review(key: str) -> ReviewView:
@@ -102,14 +104,14 @@ def review_routes(project: Project, history: History, reviews: Reviews) -> APIRo
         key: str, format: Literal["raven", "audacity", "csv"], only_confirmed: bool = False
     ) -> Response:
         classifier, recording = project.current(), reviews[key].recording
-        found = reviews[key].events(classifier, only_confirmed)
+        found, expansion = reviews[key].events(classifier, only_confirmed), reviews[key].expansion
         if format == "raven":
             return PlainTextResponse(
-                to_raven(found, recording.name, min(heard_hz(classifier), recording.rate / 2))
+                to_raven(found, recording.name, min(heard_hz(classifier), recording.rate / 2), expansion)
             )
         if format == "csv":
             return Response(to_csv(found, recording.name), media_type="text/csv")
-        return PlainTextResponse(to_audacity(found))
+        return PlainTextResponse(to_audacity(found, expansion))
 
     @router.get("/{key}/audio.wav")
     def audio(key: str, start: Time, end: Time) -> Response:

@@ -24,8 +24,8 @@ def refuse_forms(request: Request) -> None:
         raise HTTPException(415, "send the audio itself as the body, not a form: curl --data-binary @FILE")
 
 
-async def receive_recording(request: Request, name: str) -> tuple[str, Sound]:
-    """A key for the content, and the sound."""
+async def receive_recording(request: Request, name: str) -> tuple[str, Sound, float]:
+    """A key for the content, the sound, and its time expansion."""
     refuse_forms(request)
     digest = sha256()
     with scratch_path() as path:
@@ -33,4 +33,4 @@ async def receive_recording(request: Request, name: str) -> tuple[str, Sound]:
             async for chunk in request.stream():
                 digest.update(chunk)
                 file.write(chunk)
-        return digest.hexdigest()[:24], await run_in_threadpool(decode_recording, path, name)
+        return digest.hexdigest()[:24], *await run_in_threadpool(decode_recording, path, name)
