@@ -45,6 +45,28 @@ def test_an_input_is_refused_under_any_name(run, command, victim, suffix):
         assert Path(output).read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("data", "victim"),
+    [
+        ("clips", "clips/bird/test/b.wav"),
+        ("splits.csv", "yard/night.wav"),
+        ("marks.csv --split train", "clips/bird/a.wav"),
+        ("yard", "yard/unmarked.wav"),
+        ("yard --annotations yard/night.txt", "yard/unmarked.wav"),
+    ],
+)
+def test_a_clip_that_is_left_out_is_an_input_too(run, data, victim):
+    for name in ("clips/bird/train/b.wav", "clips/bird/test/b.wav", "yard/unmarked.wav"):
+        write_wav(Path(name), scene(PLAN[:1], 2))
+    Path("splits.csv").write_text("path,label,split\nclips/bird/a.wav,bird,train\nyard/night.wav,bird,test\n")
+    Path("marks.csv").write_text(
+        "path,start,end,label,split\nyard/night.wav,4,5,bird,train\nclips/bird/a.wav,0,0.5,bird,test\n"
+    )
+    before = Path(victim).read_bytes()
+    status, _, err = run(*FIT.split(), *data.split(), "-o", victim)
+    assert (status, Path(victim).read_bytes()) == (1, before) and "own inputs" in err
+
+
 def test_a_file_that_was_not_read_is_replaced_even_among_the_inputs(run):
     for folder in ("clips", "yard"):
         shutil.copy("list.csv", output := f"{folder}/old.fewsound")

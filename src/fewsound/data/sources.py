@@ -2,14 +2,14 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fewsound.annotations.reading import format_of
 from fewsound.audio import Clip, as_clips
-from fewsound.audio.finding import AUDIO_SUFFIXES
+from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under
 from fewsound.data.annotated import existing, read_annotated, read_annotated_folder
 from fewsound.data.folders import read_folder
 from fewsound.data.labelled import BACKGROUND, Annotated, LabelledClip
@@ -20,7 +20,7 @@ from fewsound.data.marks import with_classes
 from fewsound.data.names import clean_label, usual_spellings
 from fewsound.data.splits import EVERY_SPLIT, clips_to_fit, recordings_in_split
 from fewsound.errors import DataError
-from fewsound.storage import PathLike
+from fewsound.storage import PathLike, count_as_read
 from fewsound.tables import TextFile
 
 Data = PathLike | Mapping[Any, Clip | Iterable[Clip]] | Sequence[LabelledClip]
@@ -69,7 +69,9 @@ def read_with_background(
 
 def _read(data: Data, label_column: str | None, annotations: PathLike | None) -> _Read:
     if isinstance(data, str | os.PathLike):
-        return _from_path(existing(data), label_column, annotations)
+        found = _from_path(path := existing(data), label_column, annotations)
+        count_as_read(_audio_of(path, *found))
+        return found
     if annotations is not None or label_column:
         raise DataError("with annotations or a label column, the data is the path of a file or a folder")
     if isinstance(data, Mapping):
@@ -93,6 +95,13 @@ def _from_path(path: Path, label_column: str | None, annotations: PathLike | Non
     if files[Kind.LABELS] or (not could_be_clips and (files[Kind.RESULTS] or listing.empty_tracks)):
         return [], read_annotated_folder(listing, label_column, could_be_clips)
     return read_folder(listing, label_column), []
+
+
+def _audio_of(path: Path, clips: list[LabelledClip], recordings: list[Annotated]) -> Iterator[Path]:
+    """All that the data holds or names, even what is unmarked or in another split, and so is never opened."""
+    yield from audio_under(path, on_skip=lambda _: None)
+    yield from (each.clip for each in clips if isinstance(each.clip, Path))
+    yield from (each.path for each in recordings)
 
 
 def _one_class(label: object, examples: Clip | Iterable[Clip]) -> list[LabelledClip]:

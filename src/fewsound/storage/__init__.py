@@ -2,7 +2,7 @@
 
 from fewsound.storage.cache import Cache, cache_folder, cache_key
 from fewsound.storage.folder import ResumableFolder, digest_of
-from fewsound.storage.inputs import kept_if_read
+from fewsound.storage.inputs import count_as_read, kept_if_read
 from fewsound.storage.writing import PathLike, atomic_write, check_replaceable, locked
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "cache_folder",
     "cache_key",
     "check_replaceable",
+    "count_as_read",
     "digest_of",
     "kept_if_read",
     "locked",

@@ -2,12 +2,12 @@
 
 Inputs come by many ways: arguments, folders, manifests, label files, and the encoder that a classifier
 names. So no list of them is kept. Python reports each file that is opened, and files are told apart by
-inode, which sees through links.
+inode, which sees through links. Only data that may be passed over unopened has to be declared.
 """
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -29,6 +29,13 @@ def kept_if_read(*outputs: os.PathLike[str] | str) -> Iterator[None]:
             del _was_read[identity]
 
 
+def count_as_read(paths: Iterable[os.PathLike[str] | str]) -> None:
+    """`paths` is not gone through unless an output is being watched."""
+    for path in paths if _was_read else ():
+        if (identity := _identity(path)) in _was_read:
+            _was_read[identity] = True
+
+
 def is_input(path: os.PathLike[str] | str) -> bool:
     return (identity := _identity(path)) is not None and _was_read.get(identity, False)
 
@@ -38,8 +45,8 @@ def _listen() -> None:
     """Once, since a hook cannot be removed."""
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and _was_read and (identity := _identity(arguments[0])) in _was_read:
-            _was_read[identity] = True
+        if event == "open":
+            count_as_read(arguments[:1])
 
     sys.addaudithook(note)
 
