@@ -249,3 +249,11 @@ def test_a_missing_scheduler_is_one_clear_line(survey, run, monkeypatch):
             "detect", "m", "survey", "--cluster", f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         )
     assert status == 1 and "no Dask scheduler answers" in err
+
+
+def test_a_folder_of_results_is_csv_by_default_and_never_a_table(survey, run, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        run("detect", "m", "survey/east", "--format", "table", "-o", "out")
+    assert "--format table" in capsys.readouterr().err and not Path("out").exists()
+    assert run("detect", "m", "survey/east", "-o", "out")[0] == 0
+    assert list(results(Path("out"))) == ["night.wav.detections.csv"]

@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
         "--output",
         type=Path,
         metavar="FOLDER",
-        help="write a file for each recording; run again to resume",
+        help="write a file for each recording, as CSV by default; run again to resume",
     )
     add_min_confidence(parser)
     parser.add_argument("--cluster", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
@@ -43,6 +43,8 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from fewsound.classifier import Classifier
 
+    if arguments.output and arguments.format == "table" and "format" in arguments.given:
+        arguments.parser.error("--format table is for the screen; with -o, use csv, jsonl, raven or audacity")
     failures = Failures()
     paths = list(dict.fromkeys(failures.find_audio(arguments.paths)))
     if arguments.format == "audacity" and len(paths) > 1 and not arguments.output:
