@@ -1,5 +1,7 @@
 import errno
 import os
+import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +12,7 @@ from served import CLASSES, MARKUP, scene, wav
 from fewsound import Classifier
 from fewsound.audio import EncodedAudio, Sound, read, to_wav
 from fewsound.demo import generate
-from fewsound.studio.recording import with_surroundings
+from fewsound.studio.recording import decode_recording, scratch_path, with_surroundings
 
 
 def add(client, label, *files):
@@ -174,3 +176,12 @@ def test_an_example_takes_the_quiet_around_it_and_never_the_next_sound():
         assert np.array_equal(
             with_surroundings(Sound(samples, 1000), start, end).samples, samples[first:last]
         )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a path to a nameless file")
+def test_an_upload_has_no_name_that_a_kill_could_leave(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with scratch_path() as path:
+        path.write_bytes(wav("bird"))
+        sound, _ = decode_recording(path, "bird")
+        assert sound.seconds > 0 and list(tmp_path.iterdir()) == []

@@ -20,6 +20,11 @@ _QUIET_SHARE = 0.7  # of the excerpt's own power
 
 @contextmanager
 def scratch_path() -> Iterator[Path]:
+    """On Linux the file has no name, so no kill leaves it. Elsewhere, only a name gives a path to it."""
+    with tempfile.TemporaryFile(prefix="fewsound-") as file:
+        if (handle := Path(f"/proc/self/fd/{file.fileno()}")).exists():
+            yield handle
+            return
     with tempfile.TemporaryDirectory(prefix="fewsound-") as folder:
         yield Path(folder) / "upload"
 
