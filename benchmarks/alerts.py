@@ -98,7 +98,7 @@ def both_at_once(split, seeds):
 
 
 if __name__ == "__main__":
-    arguments = parse_arguments(__doc__, seeds=6)
+    arguments = parse_arguments(__doc__, seeds=4)
     split, seeds = arguments.split, arguments.seeds
     rows = [scene_row(name, encoder, split, seeds) for name in SETS for encoder in arguments.encoders]
     header = [

@@ -90,8 +90,8 @@ def main():
         "MB, 6 minutes / 10 hours",
     ]
     method = (
-        f"Six minutes of 16 kHz FLAC, decoding included, on {thread_count()} threads. Learning happens at the first\n"
-        "detection after a change, and is then cached. The last two columns are of the whole command."
+        f"Six minutes of 16 kHz FLAC, decoding included, on {thread_count()} threads. Learning happens at\n"
+        "the first detection after a change, and is cached. The last two columns are of the whole command."
     )
     publish("detection-speed", f"{table(header, rows)}\n\n{method}")
 

@@ -176,7 +176,7 @@ def main():
     if HAS_OPEN_WAKE_WORD:
         counts = open_wake_word_false_alarms(talk[: 3600 * RATE])
         parts.append(
-            f"openWakeWord's {len(counts)} models fired {sum(counts.values())} times in the first hour of that talk."
+            f"openWakeWord's {len(counts)} models fired {sum(counts.values())} times in an hour of it."
         )
     publish("phrases", "\n\n".join(parts))
 

@@ -94,7 +94,8 @@ def main():
     ]
     method = (
         f"`{arguments.encoder}`, {arguments.split} classes with 5 clips each, among as many other sounds,\n"
-        f"in the noise of the scenes above, at {arguments.snr_db:g} dB SNR. Up to {VERDICTS} events in the first half of\n"
+        f"in the noise of the scenes above, at {arguments.snr_db:g} dB SNR.\n"
+        f"Up to {VERDICTS} events in the first half of\n"
         "each scene get their true label, the least certain first. The second half has other clips of the\n"
         "classes; its noise and other sounds come from the same pool. The reviewed half is searched again,\n"
         "and its F1 counts the verdicts themselves."
