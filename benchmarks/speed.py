@@ -182,7 +182,7 @@ def scale(folder: Path) -> str:
 
 
 SECTIONS = (embedding, startup, arithmetic, features, scale)
-OTHER_BENCHMARKS = {"detection": ["speed", "--ten-hours"], "serving": [], "training": []}
+OTHER_BENCHMARKS = ("serving", "training")
 
 if __name__ == "__main__":
     wanted = [word for word in sys.argv[1:] if not word.startswith("--")]
@@ -193,7 +193,7 @@ if __name__ == "__main__":
         if not wanted or section.__name__ in wanted:
             with tempfile.TemporaryDirectory() as scratch:
                 publish(section.__name__, section(Path(scratch)))
-    for name, arguments in OTHER_BENCHMARKS.items():
+    for name in OTHER_BENCHMARKS:
         if not wanted or name in wanted:
             script = Path(__file__).with_name(f"{name}.py")
-            subprocess.run([sys.executable, script, *arguments, *({"--publish"} & set(sys.argv))], check=True)
+            subprocess.run([sys.executable, script, *({"--publish"} & set(sys.argv))], check=True)

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import PLAN, scene, timeline
+from scenes import PLAN, scene
 from sounds import write_classes, write_wav
 
 from fewsound import Classifier, Event, FewsoundError
@@ -242,7 +242,8 @@ def test_a_fully_annotated_recording_teaches_the_class_and_its_background(night,
     background = [example.seconds for example in classifier.examples if example.label is None]
     assert background == pytest.approx([3.78, 7.56, 1.78])
     later = scene([(name, 15 - at_s) for name, at_s in PLAN], 17)
-    assert timeline(classifier.detect(later)) == [("bird", 2), ("bird", 11)]
+    spans = [(event.start, event.end) for event in classifier.detect(later)]
+    assert spans == [pytest.approx((1.9, 3.1), abs=0.1), pytest.approx((10.9, 12.1), abs=0.1)]  # as marked
 
 
 def test_an_unreadable_recording_can_be_skipped(night):
