@@ -27,7 +27,7 @@ def test_alignment_finds_the_best_of_all_allowed_paths(seed, length, count):
     cosines, totals = template @ frames.T, {}
     for path in product(range(count), repeat=length):
         steps = np.diff(path).tolist()
-        if set(steps) <= {0, 1, 2} and (0, 0) not in pairwise(steps):
+        if set(steps) <= {0, 1, 2, 3} and (0, 0) not in pairwise(steps):
             totals[path] = cosines[np.arange(length), path].mean()
     score, path = align(template, frames).best()
     assert score == pytest.approx(max(totals.values()), abs=1e-5)

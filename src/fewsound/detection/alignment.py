@@ -1,4 +1,4 @@
-"""Subsequence time warping: the best fit of a template that ends at each frame, at half to twice its pace."""
+"""Subsequence time warping: a template's best fit that ends at each frame, at a third to twice its pace."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from fewsound.arrays import Bools, Floats, Ints
 
+LONGEST_STEP = 3
 _IMPOSSIBLE = -1e4
 
 
@@ -15,18 +16,19 @@ class Alignment:
 
     cosines: Floats
     scores: Floats
-    _skips: Bools
+    _before: Floats
     _stays: Bools
 
     def path(self, end: int) -> Ints:
         """The frame that each of the template's frames falls on."""
         frames, may_stay = [], True
-        for skips, stays in zip(self._skips[::-1], self._stays[::-1], strict=True):
+        for before, stays in zip(self._before[::-1], self._stays[::-1], strict=True):
             frames.append(end)
             if may_stay and stays[end]:
                 may_stay = False
             else:
-                end, may_stay = max(end - 1 - int(skips[end]), 0), True
+                step = LONGEST_STEP - int(before[end : end + LONGEST_STEP].argmax())
+                end, may_stay = max(end - step, 0), True
         return np.array(frames[::-1])
 
     def best(self) -> tuple[float, Ints]:
@@ -35,15 +37,16 @@ class Alignment:
 
 
 def align(template: Floats, frames: Floats) -> Alignment:
-    """From one template frame to the next, move on one frame or two, or stay, but not twice in a row."""
+    """From one template frame to the next, move on up to three frames, or stay, but not twice in a row."""
     cosines = template @ frames.T
-    skips, stays = np.zeros((2, *cosines.shape), bool)
-    best = np.concatenate([np.full(2, _IMPOSSIBLE, np.float32), cosines[0]])
-    moved = cosines[0]
+    stays = np.zeros(cosines.shape, bool)
+    # Row i + 1 has the best totals after the template's frame i.
+    totals = np.full((len(template) + 1, LONGEST_STEP + len(frames)), _IMPOSSIBLE, np.float32)
+    totals[1, LONGEST_STEP:] = moved = cosines[0]
     for row in range(1, len(template)):
-        np.greater(best[:-2], best[1:-1], out=skips[row])
-        moving = np.maximum(best[:-2], best[1:-1])
+        before = totals[row]
+        moving = np.maximum(np.maximum(before[:-3], before[1:-2]), before[2:-1])
         np.greater(moved, moving, out=stays[row])
-        best[2:] = np.maximum(moving, moved) + cosines[row]
+        totals[row + 1, LONGEST_STEP:] = np.maximum(moving, moved) + cosines[row]
         moved = moving + cosines[row]
-    return Alignment(cosines, best[2:] / len(template), skips, stays)
+    return Alignment(cosines, totals[-1, LONGEST_STEP:] / len(template), totals[:-1], stays)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
+from itertools import compress, cycle, islice
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fewsound.arrays import Floats, Ints, unit
 from fewsound.audio import Sound
-from fewsound.detection.alignment import align
+from fewsound.detection.alignment import LONGEST_STEP, align
 from fewsound.detection.matches import Hearing, Match, Recent, Scanner, Template
 from fewsound.detection.occurrences import Occurrence, band_of
 from fewsound.encoders.gate import DIMENSIONS, FRAME_S, Gate
@@ -26,12 +26,14 @@ _FRAME_SAMPLES = round(FRAME_S * RATE_HZ)
 _BEFORE_FRAMES, _AFTER_FRAMES = 14, 4  # what Whisper hears around a phrase
 _SINCE_PEAK_FRAMES, _WAIT_FRAMES = 6, 2
 _NOISES = ((1, 0.3), (0, 0.3), (0.5, 0.4))  # slope, and level against the example's
-_ALIKE, _MAX_VARIANTS = 0.35, 3
+_ALIKE, _LIKE_NOISE, _MAX_VARIANTS = 0.35, 0.3, 3
 _FIRM_EDGE = 0.9  # of the usual agreement between copies; breath and silence have less
-_UNEVEN, _UNEVEN_COSTS = 0.15, (1.0, 1.75)  # under talk, and in the clear
+_SHORT_FRAMES = 12  # a shorter word needs even its faint edges
+_ALONE_COST = 0.06  # said on their own, all short words are somewhat alike
+_UNEVEN, _UNEVEN_COSTS = 0.2, (0.7, 2.0)  # under talk, and in the clear
 _WEAK_START_SHARE = 0.5  # people often swallow a first word such as "hey"
 # What unrelated talk reaches a few times in ten hours. The longer the phrase, the less that is.
-_THRESHOLD, _AT_FRAMES, _FALL_WITH_LENGTH = 0.39, 16, 0.3
+_THRESHOLD, _AT_FRAMES, _FALL_WITH_LENGTH = 0.41, 16, 0.3
 # The gate passes several hundred candidates an hour. A short word is common in talk, and must still pass.
 _GATE_HEIGHT, _HIGHEST_GATE = 0.52, 0.4
 
@@ -63,6 +65,7 @@ class Phrase(Template):
         halves = np.convolve(alignment.cosines[np.arange(len(path)), path], np.ones(width) / width, "valid")
         cost = np.interp(clear, [0, 1], _UNEVEN_COSTS) * (1 if halves[-1] < halves[0] else _WEAK_START_SHARE)
         score = likeness - cost * max(np.ptp(halves) - _UNEVEN, 0)
+        score -= clear * np.interp(len(path), [_SHORT_FRAMES - 1, _SHORT_FRAMES + 2], [_ALONE_COST, 0])
         start, end = origin_s + FRAME_S * path[0], origin_s + FRAME_S * (path[-1] + 1)
         return self.match(float(start), float(end), float(score), unit(frames[path].ravel()), likeness)
 
@@ -102,7 +105,12 @@ def learn_phrases(label: str, examples: Sequence[Occurrence], encoder: Encoder) 
         left = left[~is_alike]
     if len(clips) > 2 and len(groups[0]) < len(clips) / 2:
         return []
-    return [_phrase(label, band_of(examples), group, encoder) for group in groups]
+    phrases = [_phrase(label, band_of(examples), group, encoder) for group in groups]
+    # A hiss, such as a sneeze, can pass for a word. Its frames are then those of any noise.
+    noises = [noise(np.random.default_rng(0), 2 * RATE_HZ, slope) for slope, _ in _NOISES]
+    heard = np.concatenate([_whisper_frames(encoder, each) for each in noises])
+    is_distinct = [align(unit(phrase.frames), heard).scores.max() < _LIKE_NOISE for phrase in phrases]
+    return list(compress(phrases, is_distinct)) if is_distinct[0] else []
 
 
 def _around(example: Occurrence) -> tuple[Floats, slice]:
@@ -152,7 +160,8 @@ def _phrase(
     gate_mean = np.mean([Gate(RATE_HZ).feed(samples, True)[path] for samples, path in copies], axis=0)
     agreement = np.linalg.norm(means.mean(axis=0), axis=1)
     first, last = np.flatnonzero(agreement >= _FIRM_EDGE * np.quantile(agreement, 0.75))[[0, -1]]
-    kept = slice(first, last + 1) if last - first > 3 else slice(None)
+    spare = max(_SHORT_FRAMES - (last + 1 - first), 0)
+    kept = slice(max(first - (spare + 1) // 2, 0), last + 1 + spare // 2)
     frames, gate_frames = means[:-1, kept].mean(axis=0), unit(gate_mean[kept])
     under_talk = unrelated(encoder.source, "under_talk")
     usual, high = np.quantile(align(gate_frames, unrelated("gate", "talk")).scores, [0.5, 0.999])
@@ -172,7 +181,7 @@ class PhraseScanner:
     def __init__(self, phrases: Sequence[Phrase], hearing: Hearing) -> None:
         self._phrases, self._hearing, self._gate = phrases, hearing, Gate(hearing.rate)
         self._samples, self._frames = Recent(), Recent(DIMENSIONS)
-        self._reach = 2 * max(len(phrase.frames) for phrase in phrases) + _SINCE_PEAK_FRAMES
+        self._reach = LONGEST_STEP * max(len(phrase.frames) for phrase in phrases) + _SINCE_PEAK_FRAMES
         self._taken = {phrase.label: 0.0 for phrase in phrases}
         self._scanned = 0
 
