@@ -29,8 +29,8 @@ _NOISES = ((1, 0.3), (0, 0.3), (0.5, 0.4))  # slope, and level against the examp
 _ALIKE, _LIKE_NOISE, _MAX_VARIANTS = 0.35, 0.3, 3
 _FIRM_EDGE = 0.9  # of the usual agreement between copies; breath and silence have less
 _SHORT_FRAMES = 12  # a shorter word needs even its faint edges
-_ALONE_COST = 0.06  # said on their own, all short words are somewhat alike
-_UNEVEN, _UNEVEN_COSTS = 0.2, (0.7, 2.0)  # under talk, and in the clear
+_ALONE_COST = 0.04  # said on their own, all short words are somewhat alike
+_UNEVEN, _UNEVEN_COSTS = 0.24, (0.9, 2.0)  # under talk, and in the clear
 _WEAK_START_SHARE = 0.5  # people often swallow a first word such as "hey"
 # What unrelated talk reaches a few times in ten hours. The longer the phrase, the less that is.
 _THRESHOLD, _AT_FRAMES, _FALL_WITH_LENGTH = 0.41, 16, 0.3
