@@ -175,9 +175,8 @@ def main():
     parts = [table(header, rows), table(second, others)]
     if HAS_OPEN_WAKE_WORD:
         counts = open_wake_word_false_alarms(talk[: 3600 * RATE])
-        parts.append(
-            f"openWakeWord's {len(counts)} models fired {sum(counts.values())} times in an hour of it."
-        )
+        total = sum(counts.values())
+        parts.append(f"False alarms of openWakeWord's {len(counts)} models in an hour of that talk: {total}.")
     publish("phrases", "\n\n".join(parts))
 
 

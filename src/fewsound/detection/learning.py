@@ -120,7 +120,7 @@ def _spoken(examples: Sequence[Occurrence], encoder: Encoder) -> list[Occurrence
 def _calls_in(bursts: Sequence[Occurrence]) -> Sequence[Occurrence]:
     """A clip that was cut to its call is that call, as a mark is. A longer one gives its loudest few."""
     whole = joined(bursts)
-    if not whole.marked and len(bursts) < 3 and whole.is_tight:
+    if not whole.marked and len(bursts) < 3 and (whole.is_tight or whole.context.seconds < _BRIEF_S):
         return [Occurrence(whole.context, 0, whole.context.seconds)]
     return bursts[:3]
 
