@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from fewsound.classifier.examples import Example
 from fewsound.detection import Detector
-from fewsound.detection.learning import learn_templates
+from fewsound.detection.learning import Later, learn_templates
 from fewsound.detection.matches import Template
 from fewsound.encoders.protocol import Encoder
 from fewsound.storage import Cache, cache_key
@@ -37,10 +38,11 @@ def detector_for(encoder: Encoder, examples: Sequence[Example], false_accepts: i
     key = cache_key("detector", _DETECTOR_VERSION, fingerprint(encoder, examples, false_accepts))
     if known := cache.get(key):
         return Detector(encoder, _unpacked(known))
-    labels = sorted({example.label for example in examples if example.label is not None})
-    classes = {label: [each.excerpt for each in examples if each.label == label] for label in labels}
-    background = [example.excerpt for example in examples if example.label is None]
-    templates = learn_templates(encoder, classes, background, false_accepts)
+    clips: dict[str | None, list[Later]] = defaultdict(list)
+    for example in examples:
+        clips[example.label].append(example.excerpt)
+    classes = {label: clips[label] for label in sorted(filter(None, clips))}
+    templates = learn_templates(encoder, classes, clips[None], false_accepts)
     cache.put(key, _packed(templates))
     return Detector(encoder, templates)
 

@@ -40,7 +40,7 @@ def marked_clips(recordings: Sequence[Annotated]) -> list[LabelledClip]:
 
 def unmarked_clips(recordings: Sequence[Annotated], until: float | None = None) -> list[Clip]:
     """Up to five minutes of what lies between the marks, spread evenly, and before the time `until`."""
-    usual_s = float(np.median([np.ptp(_span(mark)) for each in recordings for mark in each.marks] or [1]))
+    usual_s = _usual_seconds([mark for each in recordings for mark in each.marks])
     pieces = [(at, span) for at, each in enumerate(recordings) for span in _unmarked(each, usual_s, until)]
     if not pieces:
         log.warning("nothing in the recordings is unmarked, so they give no background")
@@ -54,6 +54,10 @@ def unmarked_clips(recordings: Sequence[Annotated], until: float | None = None) 
             Recording(recordings[at].path), [span for own, span in pieces if own == at], usual_s
         )
     ]
+
+
+def _usual_seconds(marks: Sequence[Mark]) -> float:
+    return float(np.median([np.ptp(_span(mark)) for mark in marks] or [1]))
 
 
 def _reach(mark_s: float) -> float:
@@ -82,9 +86,8 @@ def _span(mark: Mark) -> Span:
 
 def _clips_of(annotated: Annotated) -> list[LabelledClip]:
     marks, recording = [mark for mark in annotated.marks if not mark.is_unsure], Recording(annotated.path)
-    spans = [_span(mark) for mark in marks]
     try:
-        excerpts = _excerpts(recording, spans, float(np.median([np.ptp(span) for span in spans] or [1])))
+        excerpts = _excerpts(recording, [_span(mark) for mark in marks], _usual_seconds(marks))
     except AudioError:  # reading it as a clip fails in the same way, where bad clips are listed or skipped
         return [_labelled(annotated.path, mark) for mark in marks[:1]]
     check_ends(marks, annotated.path, recording.seconds)
