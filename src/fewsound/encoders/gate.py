@@ -1,4 +1,4 @@
-"""The gate: a tiny network whose frames resemble Whisper's, for a twentieth of the work."""
+"""The gate: a tiny network whose frames resemble Whisper's, for far less work."""
 
 from functools import cache
 
