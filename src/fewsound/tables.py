@@ -2,9 +2,11 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -112,10 +114,21 @@ def as_spreadsheet_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
+def iso_time(time: datetime) -> str:
+    """Always to the millisecond, so that a column has one form."""
+    return time.isoformat(timespec="milliseconds")
+
+
+def json_line(record: Mapping[str, object]) -> str:
+    return json.dumps(record, ensure_ascii=False, default=iso_time)
+
+
 def csv_cell(value: object) -> object:
     """Six decimals keep a microsecond."""
     if isinstance(value, float):
         return round(value, 6)
+    if isinstance(value, datetime):
+        return iso_time(value)
     return as_spreadsheet_text(value) if isinstance(value, str) else value
 
 

@@ -142,7 +142,6 @@ def test_guano_time_expansion_gives_the_true_rate(place, factor, rate):
     recording = Recording(clip := EncodedAudio(wav(**{place: guano})))
     np.testing.assert_array_equal(np.concatenate(list(recording.blocks())), SAMPLES)
     assert (recording.rate, read(clip).rate, recording.seconds) == (rate, rate, len(PCM) / rate)
-    assert sum(map(len, recording.blocks(32000))) == 32000 * len(PCM) / rate
 
 
 @pytest.mark.parametrize("reader", [from_file, from_pipe])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sounds import encode, tone, write_wav
 
-from fewsound.audio import AudioStream, EncodedAudio, Sound, find_audio, read, to_wav
+from fewsound.audio import EncodedAudio, Sound, find_audio, read, to_wav
 from fewsound.errors import AudioError, TooLargeError
 
 
@@ -113,14 +113,6 @@ def test_tags_need_not_be_utf8(tmp_path, name, codec):
     data = encode(tmp_path / name, tone(), 16000, codec).read_bytes()
     assert b"Lavf" in data
     assert read(EncodedAudio(data.replace(b"Lavf", b"L\xe9\xff\xfe"))).seconds == pytest.approx(1, abs=0.08)
-
-
-def test_streaming_resamples_as_reading_does():
-    sound = Sound(tone(seconds=15, rate=44100), 44100)
-    with AudioStream(to_wav(sound)) as stream:
-        blocks = list(stream.blocks(16000))
-    assert len(blocks) > 2
-    np.testing.assert_allclose(np.concatenate(blocks), sound.at_rate(16000).samples, atol=1e-4)
 
 
 def test_a_clip_past_the_limit_is_refused():

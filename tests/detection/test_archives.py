@@ -47,7 +47,16 @@ def test_csv_and_json_lines_name_each_recording(survey, run):
     lines = [json.loads(line) for line in run("detect", "m", "survey", "--format", "jsonl")[1].splitlines()]
     expected = [("east", "doorbell", 1), ("east", "bird", 4), ("west", "knock", 2)]
     for records in (rows, lines):
-        assert list(records[0]) == ["path", "start", "end", "label", "confidence", "low_hz", "high_hz"]
+        assert list(records[0]) == [
+            "path",
+            "start",
+            "end",
+            "label",
+            "confidence",
+            "low_hz",
+            "high_hz",
+            "time",
+        ]
         assert [(Path(r["path"]).parts[1], r["label"], round(float(r["start"]))) for r in records] == expected
 
 

@@ -103,7 +103,7 @@ def test_a_band_can_be_unknown_or_open_at_one_side(tmp_path):
             (None, 900),
         ]
     assert "\t0.0\t4000.0\t" in to_raven(events[:1], high_hz=4000)
-    assert to_csv(events[:1]) == "path,start,end,label,confidence,low_hz,high_hz\n,1,2,a,1.0,,\n"
+    assert to_csv(events[:1]) == "path,start,end,label,confidence,low_hz,high_hz,time\n,1,2,a,1.0,,,\n"
 
 
 def test_thousands_marks_follow_the_rest_of_the_file(tmp_path):

@@ -1,6 +1,7 @@
 """A labelled stretch of a recording."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 
 @dataclass(frozen=True)
@@ -8,6 +9,7 @@ class Event:
     """Times are seconds from the start of the recording or stream. What a person marked has confidence 1.
 
     `low_hz` and `high_hz` are the band that the sound lies in, or None if it is not known.
+    `time` is when it starts, with a zone if the recorder gave one; None if the recording's start is unknown.
     """
 
     start: float
@@ -16,3 +18,4 @@ class Event:
     confidence: float = 1.0
     low_hz: float | None = None
     high_hz: float | None = None
+    time: datetime | None = None

@@ -5,12 +5,11 @@ Editors ignore a recording's time `expansion`, so their formats get the file's o
 
 import csv
 import io
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 
 from fewsound.annotations.event import Event
-from fewsound.tables import as_spreadsheet_text, csv_cell
+from fewsound.tables import as_spreadsheet_text, csv_cell, json_line
 
 RAVEN_HEADER = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
@@ -77,9 +76,7 @@ def to_csv(events: Iterable[Event], recording: str = "") -> str:
 
 
 def to_jsonl(events: Iterable[Event], recording: str = "") -> str:
-    return "".join(
-        json.dumps({"path": recording, **vars(event)}, ensure_ascii=False) + "\n" for event in events
-    )
+    return "".join(json_line({"path": recording, **vars(event)}) + "\n" for event in events)
 
 
 def _as_shown(events: Iterable[Event], expansion: float) -> Iterator[Event]:

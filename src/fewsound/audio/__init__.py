@@ -2,7 +2,7 @@
 
 from fewsound.audio.decode import AudioStream
 from fewsound.audio.finding import find_audio
-from fewsound.audio.reading import Clip, EncodedAudio, as_clips, clip_name, read
+from fewsound.audio.reading import Clip, EncodedAudio, as_clips, clip_name, on_channel, read
 from fewsound.audio.sound import Sound
 from fewsound.audio.wav import to_wav
 
@@ -14,6 +14,7 @@ __all__ = [
     "as_clips",
     "clip_name",
     "find_audio",
+    "on_channel",
     "read",
     "to_wav",
 ]

@@ -4,6 +4,7 @@ import io
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -15,11 +16,12 @@ import soxr
 from av.container import InputContainer
 
 from fewsound.arrays import Floats
+from fewsound.audio.clock import start_of
 from fewsound.audio.containers import is_cut_short, open_container
 from fewsound.audio.headers import Header
 from fewsound.audio.inputs import ENDLESS, File, Pipe
 from fewsound.audio.lost_frames import find_losses
-from fewsound.audio.mixing import Mixer, Pcm, bits_used
+from fewsound.audio.mixing import Mixer, Pcm, bits_used, pick_channel
 from fewsound.audio.sound import MAX_RATE_HZ, checked_rate
 from fewsound.audio.timeline import Gap, Timeline
 from fewsound.errors import AudioError
@@ -45,12 +47,16 @@ def _opened(source: PathLike | bytes) -> BinaryIO:
 class AudioStream:
     """An open recording. Use it in a `with` block, and read `blocks` once.
 
+    The channels are mixed, unless one `channel` is chosen, counted from 1.
     `rate` is the true one: `expansion` times the file's own, if its `guano` says that it was slowed down.
     `seconds` is the length that the file claims, if any. `damaged` is known once the blocks have run out:
     the file was cut short or had undecodable parts, and gave what it holds.
     """
 
-    def __init__(self, source: PathLike | bytes | Pipe, name: str | None = None) -> None:
+    def __init__(
+        self, source: PathLike | bytes | Pipe, name: str | None = None, channel: int | None = None
+    ) -> None:
+        self.channel = channel
         self.name = name or ("audio" if isinstance(source, bytes) else str(source))
         self._pipe = source if isinstance(source, Pipe) else None
         with self._explained(), ExitStack() as stack:
@@ -83,9 +89,15 @@ class AudioStream:
             return (self._header.stop - self._header.start) / self._frame_bytes / self.rate
         return max(self._container.duration or 0, 0) / av.time_base / self.expansion or None
 
-    def blocks(self, rate: int | None = None) -> Iterator[Floats]:
-        """Mono float32 blocks of any length, at `rate` or the recording's own."""
-        rate, seconds, lost_s = rate or self.rate, 0.0, 0.0
+    @property
+    def start(self) -> datetime | None:
+        """When the recording began, if its metadata or its name says."""
+        tags = {**self._container.metadata, **self._track.metadata}
+        return start_of(self.name, self.guano, " ".join(tags.values()))
+
+    def blocks(self) -> Iterator[Floats]:
+        """Mono float32 blocks of any length, at `rate`."""
+        rate, seconds, lost_s = self.rate, 0.0, 0.0
         # Recordings that were joined end to end can change rate.
         for file_rate, pieces in groupby(self._pieces(), key=lambda piece: piece[0]):
             own_rate = checked_rate(file_rate * self.expansion, self.name)
@@ -149,6 +161,7 @@ class AudioStream:
         # Programs write 16-bit values into wide WAVs. All other codecs fill their samples from the top.
         is_wide = self._codec.name.startswith(("pcm_s32", "pcm_s64"))
         for pcm in pieces:
+            pcm = pick_channel(pcm, self.channel, self.name)
             if is_padded and not (pcm >> 24).any():  # the spare byte is 0, not the sign
                 pcm = pcm << 8 >> 8
             depths = (16, 24, 32) if is_padded else (16, 32, 64) if is_wide else (32,)
@@ -170,7 +183,8 @@ class AudioStream:
                 return
             losses = partial(find_losses, source.file) if isinstance(source, File) else None
             timeline = Timeline(self._container, track, losses)
-            yield from _joined(timeline, self._codec.sample_rate, _BLOCK_SAMPLES if losses else 1)
+            silence = np.zeros((1, self.channel or 1), np.float32)
+            yield from _joined(timeline, self._codec.sample_rate, _BLOCK_SAMPLES if losses else 1, silence)
             self.damaged |= timeline.damaged
 
     def _sample_bytes(self, first: Header) -> Iterator[bytes]:
@@ -212,7 +226,9 @@ def _expansion(guano: dict[str, str], rate: int) -> float:
     return 1
 
 
-def _joined(frames: Iterable[av.AudioFrame | Gap], rate: int, samples: int) -> Iterator[tuple[int, Pcm]]:
+def _joined(
+    frames: Iterable[av.AudioFrame | Gap], rate: int, samples: int, silence: Pcm
+) -> Iterator[tuple[int, Pcm]]:
     """Codecs' frames are a few milliseconds long; joining them in C saves most of the Python time."""
     queue = av.AudioFifo()
 
@@ -224,7 +240,7 @@ def _joined(frames: Iterable[av.AudioFrame | Gap], rate: int, samples: int) -> I
         if isinstance(frame, Gap):
             yield from queued()
             for left in range(round(frame * rate), 0, -_BLOCK_SAMPLES):
-                yield rate, np.zeros((min(left, _BLOCK_SAMPLES), 1), np.float32)
+                yield rate, silence.repeat(min(left, _BLOCK_SAMPLES), axis=0)
             continue
         frame.pts = None
         try:

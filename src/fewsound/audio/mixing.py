@@ -40,6 +40,16 @@ def as_pcm(samples: ArrayLike, name: str) -> Pcm:
     return pcm if pcm.ndim == 2 else pcm[:, None]
 
 
+def pick_channel(pcm: Pcm, channel: int | None, name: str) -> Pcm:
+    """Of [samples, channels], only `channel`, counted from 1. None keeps them all, to be mixed."""
+    if channel is None:
+        return pcm
+    if channel > (count := pcm.shape[1]):
+        has = "one channel" if count == 1 else f"{count} channels"
+        raise AudioError(f"{name}: it has {has}, so there is no channel {channel}")
+    return pcm[:, channel - 1 : channel]
+
+
 def bits_used(pcm: Pcm, depths: Sequence[int] = _DEPTHS) -> int | None:
     """The least depth that holds wide integers, whose type says nothing: a list of 16-bit values is int64.
 

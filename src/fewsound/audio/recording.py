@@ -1,35 +1,36 @@
 """Any clip as a recording of any length: read in blocks, or cut into excerpts in one pass."""
 
-import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 
 import numpy as np
-import soxr
 
 from fewsound.arrays import Floats
-from fewsound.audio.decode import AudioStream
-from fewsound.audio.reading import Clip, EncodedAudio, clip_name, from_array, is_samples_and_rate, read
+from fewsound.audio.reading import Clip, clip_name, opened
 from fewsound.audio.sound import Sound
 
 _BLOCK_SAMPLES = 1 << 18
 
 
 class Recording:
-    """`rate`, `seconds`, `damaged`, `guano` and `expansion` describe what has been read so far."""
+    """`rate`, `seconds`, `damaged`, `expansion` and `start` describe what has been read so far."""
 
     def __init__(self, clip: Clip) -> None:
         self._clip, self.name = clip, clip_name(clip)
-        self.rate, self.seconds, self.damaged = 0, 0.0, False
-        self.guano: dict[str, str] = {}
-        self.expansion = 1.0
+        self.rate, self.seconds, self.damaged, self.expansion = 0, 0.0, False, 1.0
+        self.start: datetime | None = None
 
-    def blocks(self, rate: int | None = None) -> Iterator[Floats]:
-        """Mono blocks, at `rate` or the recording's own."""
+    def time_at(self, seconds: float) -> datetime | None:
+        return self.start and self.start + timedelta(seconds=seconds)
+
+    def blocks(self) -> Iterator[Floats]:
+        """Mono blocks, at the recording's own rate."""
         self.seconds = 0.0
         samples = 0
-        for block in self._blocks(rate):
+        for block in self._blocks():
             samples += len(block)
-            self.seconds = samples / (rate or self.rate)
+            self.seconds = samples / self.rate
             yield block
 
     def measure(self) -> float:
@@ -40,38 +41,38 @@ class Recording:
 
     def excerpts(self, spans: Sequence[tuple[float, float]]) -> list[Sound]:
         """One sound for each (start, end) in seconds. Past the recording's end it is short, or empty."""
-        pieces: list[list[Floats]] = [[np.empty(0, np.float32)] for _ in spans]
+        sounds = dict(self.each_excerpt(spans))
+        return [sounds[index] for index in range(len(spans))]
+
+    def each_excerpt(self, spans: Sequence[tuple[float, float]]) -> Iterator[tuple[int, Sound]]:
+        """As `excerpts`, with each span's index, as soon as it is whole: only the open ones are held."""
+        pieces: dict[int, list[Floats]] = defaultdict(list)
         times, at = np.array(spans, float).reshape(-1, 2), 0
+        is_open = np.ones(len(spans), bool)
+
+        def closed(index: int) -> tuple[int, Sound]:
+            is_open[index] = False
+            samples = np.concatenate([np.empty(0, np.float32), *pieces.pop(index, [])])
+            return index, Sound(samples, self.rate, f"{self.name} at {spans[index][0]:.2f} s")
+
         for block in self.blocks():
             starts, stops = (np.round(times * self.rate).clip(0, 2**62).astype(np.int64) - at).T
-            for index in np.flatnonzero((starts < len(block)) & (stops > 0)):
+            for index in np.flatnonzero((starts < len(block)) & (stops > 0)).tolist():
                 pieces[index].append(block[max(starts[index], 0) : stops[index]].copy())
             at += len(block)
-            if (stops <= len(block)).all():
+            yield from map(closed, np.flatnonzero(is_open & (stops <= len(block))).tolist())
+            if not is_open.any():
                 break
-        return [
-            Sound(np.concatenate(own), self.rate, f"{self.name} at {start:.2f} s")
-            for own, (start, _) in zip(pieces, spans, strict=True)
-        ]
+        yield from map(closed, np.flatnonzero(is_open).tolist())
 
-    def _blocks(self, rate: int | None) -> Iterator[Floats]:
-        clip = self._clip
-        if isinstance(clip, str | os.PathLike | EncodedAudio):
-            with AudioStream(clip.data if isinstance(clip, EncodedAudio) else clip, self.name) as stream:
-                self.rate, self.guano, self.expansion = stream.rate, stream.guano, stream.expansion
-                yield from stream.blocks(rate)
-                self.damaged = stream.damaged
+    def _blocks(self) -> Iterator[Floats]:
+        source = opened(self._clip)
+        self.rate = source.rate
+        if isinstance(source, Sound):
+            for start in range(0, len(source.samples), _BLOCK_SAMPLES):
+                yield np.ascontiguousarray(source.samples[start : start + _BLOCK_SAMPLES], np.float32)
             return
-        sound = (
-            clip
-            if isinstance(clip, Sound)
-            else from_array(*clip)
-            if is_samples_and_rate(clip)
-            else read(clip)
-        )
-        self.rate = sound.rate
-        resampler = soxr.ResampleStream(sound.rate, rate, 1) if rate not in (None, sound.rate) else None
-        for start in range(0, len(sound.samples), _BLOCK_SAMPLES):
-            block = np.ascontiguousarray(sound.samples[start : start + _BLOCK_SAMPLES], np.float32)
-            is_last = start + _BLOCK_SAMPLES >= len(sound.samples)
-            yield resampler.resample_chunk(block, last=is_last) if resampler else block
+        with source:
+            self.expansion, self.start = source.expansion, source.start
+            yield from source.blocks()
+            self.damaged = source.damaged

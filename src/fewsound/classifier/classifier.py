@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from fewsound.audio import Clip, Sound, as_clips
+from fewsound.audio import Clip, Sound, as_clips, on_channel
 from fewsound.audio.band import high_reach_hz, slowed
 from fewsound.classifier.check import CheckResult, check
 from fewsound.classifier.examples import Example, read_examples
@@ -146,13 +146,19 @@ class Classifier:
         return for_each_sound(answer, as_clips(clips), encoder, cache)
 
     def detect(
-        self, clip: Clip, *, min_confidence: float = 0.5, on_progress: Callable[[float], None] | None = None
+        self,
+        clip: Clip,
+        *,
+        min_confidence: float = 0.5,
+        channel: int | None = None,
+        on_progress: Callable[[float], None] | None = None,
     ) -> Iterator[Event]:
         """Yield the events in a recording of any length, by start time, in constant memory.
 
         Lower `min_confidence` to see the near misses too. `on_progress` is told the seconds searched so far.
+        `channel` picks one microphone, counted from 1; otherwise they are mixed.
         """
-        return events_in(self.state.detector, clip, min_confidence, on_progress)
+        return events_in(self.state.detector, on_channel(clip, channel), min_confidence, on_progress)
 
     def stream(self, rate: int, *, min_confidence: float = 0.5) -> Stream:
         """A detector to `feed` live samples to. It keeps the classes as they are now."""

@@ -3,6 +3,7 @@
 import argparse
 import textwrap
 from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -105,6 +106,25 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
         choices=["table", "csv", "jsonl", *more],
         default="table",
         help="how to print the results (default: table)",
+    )
+
+
+def add_channel(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--channel",
+        action=Once,
+        type=positive,
+        metavar="N",
+        help="hear only this microphone, counted from 1 (default: all, mixed)",
+    )
+
+
+def add_clips(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--clips",
+        type=Path,
+        metavar="FOLDER",
+        help="also write each event's audio, in a folder for its class",
     )
 
 

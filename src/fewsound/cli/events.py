@@ -10,7 +10,7 @@ from fewsound.errors import DataError
 if TYPE_CHECKING:
     from fewsound.evaluation.events import EventScore
 
-EVENT_COLUMNS = ["start", "end", "label", "confidence", "low_hz", "high_hz"]
+EVENT_COLUMNS = ["start", "end", "label", "confidence", "low_hz", "high_hz", "time"]
 EVENT_SCORING_OPTIONS = ["--model", "--detections", "--dcase", "--iou", "--annotations", "--min-confidence"]
 _METRICS = ["precision", "recall", "f1", "false_alarms_an_hour", "hits", "false_alarms", "misses"]
 

@@ -1,12 +1,12 @@
 """Rows on standard output, messages on standard error."""
 
 import csv
-import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from itertools import chain, islice
 
-from fewsound.tables import csv_cell
+from fewsound.tables import csv_cell, iso_time, json_line
 
 Record = Mapping[str, object]
 
@@ -32,7 +32,7 @@ def print_records(records: Iterable[Record], columns: Sequence[str], form: str, 
     """Print as they come. JSON lines carry every key; `live` holds no row back to measure a table."""
     if form == "jsonl":
         for record in records:
-            print(json.dumps(record, ensure_ascii=False), flush=live)
+            print(json_line(record), flush=live)
     elif form == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(columns)
@@ -51,6 +51,8 @@ def print_records(records: Iterable[Record], columns: Sequence[str], form: str, 
 def _table_cell(column: str, value: object) -> str:
     if value is None:
         return NONE_OF_THESE if column == "label" else ""
+    if isinstance(value, datetime):
+        return iso_time(value)
     if isinstance(value, float):
         return f"{value:.{_DECIMALS.get(column, 3)}f}"
     return printable(str(value)).replace("\n", "\\n")

@@ -1,7 +1,15 @@
 import argparse
 from pathlib import Path
 
-from fewsound.cli.arguments import Commands, add_encoder, add_format, add_paths, command, positive
+from fewsound.cli.arguments import (
+    Commands,
+    add_channel,
+    add_encoder,
+    add_format,
+    add_paths,
+    command,
+    positive,
+)
 from fewsound.cli.failures import Failures
 from fewsound.cli.output import counted, print_records, say
 
@@ -20,6 +28,7 @@ def register(commands: Commands) -> None:
         "--top", type=positive, default=20, metavar="N", help="how many moments (default: 20)"
     )
     parser.add_argument("--clips", type=Path, metavar="FOLDER", help="also write each moment as a WAV file")
+    add_channel(parser)
     add_encoder(parser)
     add_format(parser)
 
@@ -30,11 +39,17 @@ def run(arguments: argparse.Namespace) -> int:
     failures = Failures()
     paths = failures.find_audio(arguments.paths)
     matches = search(
-        arguments.query, paths, top=arguments.top, encoder=arguments.encoder, on_error=failures.report
+        arguments.query,
+        paths,
+        top=arguments.top,
+        encoder=arguments.encoder,
+        channel=arguments.channel,
+        on_error=failures.report,
     )
     records = [vars(match) | {"path": str(match.path)} for match in matches]
-    print_records(records, ["path", "start", "end", "similarity"], arguments.format)
+    print_records(records, ["path", "start", "end", "similarity", "time"], arguments.format)
     if arguments.clips and matches:
-        say(f"Wrote {counted(len(write_clips(matches, arguments.clips)), 'clip')} to {arguments.clips}.")
+        written = write_clips(matches, arguments.clips, arguments.channel)
+        say(f"Wrote {counted(len(written), 'clip')} to {arguments.clips}.")
         say(f"Delete the wrong ones, then: fewsound add MODEL LABEL {arguments.clips}")
     return failures.exit_status

@@ -1,7 +1,8 @@
 """The events of whole recordings."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import chain
 
 import numpy as np
@@ -28,6 +29,7 @@ class Scanned:
     error: AudioError | None
     events: tuple[Event, ...] = ()
     expansion: float = 1.0
+    start: datetime | None = None
 
 
 def _blocks_of(recording: Recording) -> Iterator[tuple[Floats, bool]]:
@@ -66,7 +68,7 @@ def events_in(
             tracker = Tracker(detector.templates, hearing, min_confidence)
         waiting = sorted([*waiting, *tracker.feed(block, is_last)], key=by_start)
         ready = len(waiting) if is_last else sum(event.start < tracker.settled for event in waiting)
-        yield from waiting[:ready]
+        yield from (replace(event, time=recording.time_at(event.start)) for event in waiting[:ready])
         del waiting[:ready]
         samples += len(block)
         if on_progress:
@@ -90,6 +92,7 @@ def scan_each(detector: Detector, clips: Iterable[Clip], min_confidence: float =
             failure,
             events,
             recording.expansion,
+            recording.start,
         )
 
     return map_ordered(scan, clips)

@@ -6,10 +6,12 @@ import os
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
-from fewsound.audio import Clip, Sound, find_audio, read, to_wav
+from fewsound.audio import Clip, find_audio, on_channel, read, to_wav
+from fewsound.audio.event_clips import write_new
 from fewsound.audio.recording import Recording
 from fewsound.detection.learning import learn_templates
 from fewsound.detection.scanning import matches_in
@@ -17,7 +19,7 @@ from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.errors import AudioError, DataError
 from fewsound.parallel import map_ordered
 from fewsound.progress import progress
-from fewsound.storage import PathLike, atomic_write
+from fewsound.storage import PathLike
 
 MAX_MATCHES = 10_000
 _CLIP_MARGIN_S = 0.1
@@ -33,6 +35,7 @@ class Match:
     start: float
     end: float
     similarity: float
+    time: datetime | None = None
 
 
 def search(
@@ -41,6 +44,7 @@ def search(
     *,
     top: int = 20,
     encoder: EncoderLike = "default",
+    channel: int | None = None,
     on_error: Callable[[AudioError], None] | None = None,
 ) -> list[Match]:
     """The `top` moments in files or folders that sound most like `query`, best first and never overlapping.
@@ -49,7 +53,7 @@ def search(
     """
     if not 1 <= top <= MAX_MATCHES:
         raise DataError(f"a search gives 1 to {MAX_MATCHES:,} matches, not {top}")
-    if (sound := read(query)).is_silent:
+    if (sound := read(on_channel(query, channel, may_be_mono=True))).is_silent:
         raise AudioError(f"{sound.name}: the clip is silent")
     loaded = load_encoder(encoder)
     templates = learn_templates(loaded, {"query": [lambda: sound]})
@@ -57,13 +61,14 @@ def search(
 
     def best_in(path: Path) -> list[Match] | AudioError:
         best: list[Match] = []
+        recording = Recording(on_channel(path, channel))
         try:
-            for found in matches_in(Recording(path), templates, loaded, -math.inf):
+            for found in matches_in(recording, templates, loaded, -math.inf):
                 matches = (Match(path, round(m.start, 6), round(m.end, 6), min(m.score, 1)) for m in found)
                 best = _best_apart([*best, *matches], top, apart_s)
         except AudioError as error:
             return error
-        return best
+        return [replace(match, time=recording.time_at(match.start)) for match in best]
 
     given = [recordings] if isinstance(recordings, str | os.PathLike) else recordings
     paths = list(dict.fromkeys(path for each in given for path in find_audio(each)))
@@ -76,7 +81,7 @@ def search(
     return best
 
 
-def write_clips(matches: Sequence[Match], folder: PathLike) -> list[Path]:
+def write_clips(matches: Sequence[Match], folder: PathLike, channel: int | None = None) -> list[Path]:
     """Save each match as a WAV file at its recording's own rate, named by rank, recording and time."""
     ranks = defaultdict(list)
     for rank, match in enumerate(matches):
@@ -87,18 +92,10 @@ def write_clips(matches: Sequence[Match], folder: PathLike) -> list[Path]:
     ]
     for path, own in ranks.items():
         spans = [(max(matches[at].start - _CLIP_MARGIN_S, 0), matches[at].end + _CLIP_MARGIN_S) for at in own]
-        for at, sound in zip(own, Recording(path).excerpts(spans), strict=True):
-            _write_new(files[at], sound)
+        for at, sound in zip(own, Recording(on_channel(path, channel)).excerpts(spans), strict=True):
+            if not write_new(files[at], to_wav(sound)):
+                raise DataError(f"{files[at]} exists and holds another sound; choose another folder")
     return files
-
-
-def _write_new(file: Path, sound: Sound) -> None:
-    wav = to_wav(sound)
-    if not os.path.lexists(file):
-        with atomic_write(file) as opened:
-            opened.write(wav)
-    elif not file.is_file() or file.read_bytes() != wav:
-        raise DataError(f"{file} exists and holds another sound; choose another folder")
 
 
 def _log_skipped(error: AudioError) -> None:
