@@ -1,15 +1,16 @@
-"""Delimited text, read as spreadsheets save it and written so that they show it as text."""
+"""Tables: read as spreadsheets save them or programs hold them, and written so that text stays text."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from fewsound.errors import DataError
 
@@ -72,8 +73,7 @@ class TextFile:
             wanted = " and ".join(f"'{columns[name][0]}'" for name in required)
             raise DataError(f"{self.path}: found no header row with the columns {wanted}")
         delimiter, header_line, header = found
-        places = _find_columns(Row(self.path, header_line, {}), header, columns)
-        unclaimed = {name: at for at, name in enumerate(header) if name and at not in places.values()}
+        places, unclaimed = _find_columns(Row(self.path, header_line, {}), header, columns)
         rows = []
         for line, raw in _records(self.path, self.text + _END, delimiter):
             cells = [cell.strip(_BLANK) for cell in raw]
@@ -107,6 +107,45 @@ class TextFile:
             for line, cells in _records(self.path, top, delimiter)
         ]
         return sorted(rows, key=lambda row: (len(row[2]) < 2, row[1], -len(row[2])))  # one cell is a title
+
+
+class _FrameRow(Row):
+    def error(self, problem: str) -> DataError:
+        return DataError(f"{self.path}, row {self.line} (counted from 0): {problem}")
+
+
+class Frame:
+    """Columns in memory, read as a `TextFile` in the current folder would be."""
+
+    def __init__(self, name: str, columns: Sequence[tuple[str, list[Any]]]) -> None:
+        self.path, self._columns = Path(name), columns
+
+    def columns(self, headings: Sequence[str]) -> list[list[Any]]:
+        return [cells for heading, cells in self._columns if _key(heading) in map(_key, headings)]
+
+    def has(self, *columns: Sequence[str]) -> bool:
+        return all(map(self.columns, columns))
+
+    def rows(self, columns: Columns, required: Collection[str]) -> list[Row]:
+        header = [heading for heading, _ in self._columns]
+        places, unclaimed = _find_columns(_FrameRow(self.path, 0, {}), header, columns)
+        if missing := [columns[name][0] for name in required if name not in places]:
+            raise DataError(f"{self.path}: there is no column '{missing[0]}' among {', '.join(header)}")
+        texts = zip(*(map(_text, cells) for _, cells in self._columns), strict=True)
+        return [
+            _FrameRow(
+                self.path, line, *({name: cells[at] for name, at in x.items()} for x in (places, unclaimed))
+            )
+            for line, cells in enumerate(texts)
+        ]
+
+
+Table = TextFile | Frame
+
+
+def is_missing(value: object) -> bool:
+    """None, or what NumPy and pandas put in an empty cell."""
+    return value is None or (not isinstance(value, Sized) and str(value) in ("nan", "<NA>", "NaT"))
 
 
 def as_spreadsheet_text(cell: str) -> str:
@@ -154,15 +193,22 @@ def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
     )
 
 
+def _text(value: object) -> str:
+    """A list or a clip has none."""
+    is_many = isinstance(value, Sized) and not isinstance(value, str)
+    return "" if is_many or is_missing(value) else str(value).strip(_BLANK)
+
+
 def _key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
 
-def _find_columns(row: Row, header: Sequence[str], columns: Columns) -> dict[str, int]:
+def _find_columns(row: Row, header: Sequence[str], columns: Columns) -> tuple[dict[str, int], dict[str, int]]:
+    """The places of `columns`, and of the other headings."""
     keys, places = [_key(heading) for heading in header], {}
     for name, headings in columns.items():
         if key := next((key for key in map(_key, headings) if key in keys), None):
             places[name] = keys.index(key)
             if keys.count(key) > 1:
                 raise row.error(f"two columns are called '{header[places[name]]}'; rename or delete one")
-    return places
+    return places, {name: at for at, name in enumerate(header) if name and at not in places.values()}

@@ -76,3 +76,7 @@ def test_evaluate_runs_the_dcase_task(tmp_path, run):
     (tmp_path / "a.csv").write_text(f"Audiofilename,Starttime,Endtime,Q\n{rows}")
     result = run("evaluate", tmp_path, "--dcase", "--encoder", "fast", "--format", "jsonl")
     assert scores(result)[-1] == ["(all)", 1, 1, 1, 0, 2, 0, 0]
+    both = run(
+        "evaluate", tmp_path, "--dcase", "--encoder", "fast", "--encoder", "default", "--format", "jsonl"
+    )
+    assert [row[-1] for row in scores(both)] == ["fast", "fast", "default", "default"]

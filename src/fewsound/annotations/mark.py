@@ -21,6 +21,7 @@ class Mark:
     """An unsure mark is neither example nor background. Text that the file does not give is empty.
 
     One that `is_as_shown` has an editor's time and Hz, which are not the real ones in a time-expanded file.
+    `channel` is counted from 1; None stands for all of them, mixed.
     """
 
     start: float
@@ -35,6 +36,7 @@ class Mark:
     group: str = ""
     split: str = ""
     is_as_shown: bool = field(default=False, kw_only=True)
+    channel: int | None = field(default=None, kw_only=True)
 
     def in_real_time(self, expansion: float) -> "Mark":
         """`expansion` is that of the mark's recording."""

@@ -11,20 +11,29 @@ from dataclasses import dataclass, fields, replace
 from fewsound.annotations.event import Event
 from fewsound.tables import as_spreadsheet_text, csv_cell, json_line
 
-RAVEN_HEADER = (
+_RAVEN_COLUMNS = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
-    "Annotation\tConfidence\tBegin Path\tFile Offset (s)\n"
+    "Annotation\tConfidence\tBegin Path\tFile Offset (s)"
 )
-HEADERS = (RAVEN_HEADER, "path,start,end,label,confidence", '{"path": ')
+HEARD_COLUMN = "Heard Channel"
+HEADERS = (_RAVEN_COLUMNS, "path,start,end,label,confidence", '{"path": ')
 """How the forms below begin."""
 
 
 @dataclass
 class RavenTable:
-    """The rows of a table over a sequence of recordings, in which numbers and times run on."""
+    """The rows of a table over a sequence of recordings, in which numbers and times run on.
 
+    Raven has no number for a mix of channels, so a `channel` that was chosen is also in a column of its own.
+    """
+
+    channel: int | None = None
     selections: int = 0
     elapsed_s: float = 0.0
+
+    @property
+    def header(self) -> str:
+        return _RAVEN_COLUMNS + (f"\t{HEARD_COLUMN}\n" if self.channel else "\n")
 
     def rows(
         self,
@@ -39,20 +48,26 @@ class RavenTable:
         for event in _as_shown(events, expansion):
             self.selections += 1
             rows.append(
-                f"{self.selections}\tSpectrogram 1\t1\t{self.elapsed_s + event.start:.6f}\t"
+                f"{self.selections}\tSpectrogram 1\t{self.channel or 1}\t{self.elapsed_s + event.start:.6f}\t"
                 f"{self.elapsed_s + event.end:.6f}\t{event.low_hz or 0:.1f}\t{event.high_hz or high_hz:.1f}\t"
                 f"{as_spreadsheet_text(event.label)}\t"
-                f"{event.confidence:.4f}\t{path}\t{event.start:.6f}\n"
+                f"{event.confidence:.4f}\t{path}\t{event.start:.6f}"
+                + (f"\t{self.channel}\n" if self.channel else "\n")
             )
         self.elapsed_s += seconds
         return "".join(rows)
 
 
 def to_raven(
-    events: Iterable[Event], recording: str = "", high_hz: float = 8000, expansion: float = 1
+    events: Iterable[Event],
+    recording: str = "",
+    high_hz: float = 8000,
+    expansion: float = 1,
+    channel: int | None = None,
 ) -> str:
     """One recording's table. An event with no band spans 0 to `high_hz`."""
-    return RAVEN_HEADER + RavenTable().rows(events, recording, high_hz, expansion=expansion)
+    table = RavenTable(channel)
+    return table.header + table.rows(events, recording, high_hz, expansion=expansion)
 
 
 def to_audacity(events: Iterable[Event], expansion: float = 1) -> str:

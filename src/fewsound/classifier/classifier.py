@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from fewsound.audio import Clip, Sound, as_clips, on_channel
 from fewsound.audio.band import high_reach_hz, slowed
@@ -48,9 +48,11 @@ class Classifier:
     def fit(
         cls,
         data: Data,
-        encoder: EncoderLike = "default",
+        labels: Iterable[object] | EncoderLike | None = None,
+        encoder: EncoderLike | Clips | None = None,
         background: Clips | None = None,
         *,
+        channel: int | None = None,
         false_accept: float | None = None,
         split: str | None = None,
         skip_bad: bool = False,
@@ -60,20 +62,34 @@ class Classifier:
     ) -> Self:
         """Learn from a folder for each class, a CSV manifest, annotated recordings or `{label: [clip, ...]}`.
 
+        `data` may also be a DataFrame with a manifest's columns, or clips that have one of `labels` each.
+        Without labels, the encoder may come second. `channel` picks one microphone, counted from 1.
         `background` is audio that holds none of the classes; `false_accept` is the share of such clips that
         may get a label. An unreadable or silent example is an error unless `skip_bad` is set.
         `annotations` are label files kept apart from the recordings in `data`. If the recordings are
         `fully_annotated`, what is unmarked in them is background too. Unless a `split` is named, a class
         that has train clips does not learn from its test clips.
         """
-        labelled = read_with_background(data, label_column, annotations, fully_annotated, split)
+        if labels is not None and (isinstance(labels, str) or not isinstance(labels, Iterable)):
+            if encoder is not None and background is not None:
+                raise DataError("the labels are a sequence, with one for each clip")
+            labels, encoder, background = (
+                None,
+                labels,
+                cast(Clips, encoder) if background is None else background,
+            )
+        labelled = read_with_background(
+            data, label_column, annotations, fully_annotated, split, labels, channel
+        )
         clips = [(clip.clip, clip.label or None, clip.group) for clip in labelled]
         if background is not None:
-            clips += [(clip, None, None) for clip in as_clips(background)]
+            clips += [
+                (on_channel(clip, channel, may_be_mono=True), None, None) for clip in as_clips(background)
+            ]
         examples = read_examples(clips, skip_bad)
         if not any(example.label for example in examples):
             raise DataError("none of the examples can be used")
-        classifier = cls(encoder)
+        classifier = cls("default" if encoder is None else cast(EncoderLike, encoder))
         classifier.state = classifier.state.changed(
             examples, None if false_accept is None else float(false_accept)
         )

@@ -92,11 +92,13 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoder", help="use this encoder, or this new place of the file's own")
 
 
-def add_encoder(parser: argparse.ArgumentParser) -> None:
+def add_encoder(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    kinds = "fast, default, best, a backbone's name, a Hub id, a folder or an ONNX file"
     parser.add_argument(
         "--encoder",
-        default="default",
-        help="fast, default, best, a backbone's name, a Hub id, a folder or an ONNX file (default: default)",
+        nargs=1 if several else None,
+        default=["default"] if several else "default",
+        help=f"{kinds}{'; give it again to compare several' if several else ''} (default: default)",
     )
 
 

@@ -105,11 +105,11 @@ def _fill_folder(
 
 
 def _print(scans: "Iterable[Scanned]", form: str) -> None:
-    from fewsound.annotations.writing import RAVEN_HEADER, RavenTable, to_audacity
+    from fewsound.annotations.writing import RavenTable, to_audacity
 
     if form == "raven":
         table = RavenTable()
-        print(RAVEN_HEADER, end="")
+        print(table.header, end="")
         for scanned in scans:
             path = str(Path(scanned.name).absolute())
             rows = table.rows(scanned.events, path, scanned.rate / 2, scanned.seconds, scanned.expansion)

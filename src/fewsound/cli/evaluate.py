@@ -1,5 +1,6 @@
 import argparse
 import csv
+from typing import TYPE_CHECKING
 
 from fewsound.cli.arguments import (
     Commands,
@@ -12,7 +13,10 @@ from fewsound.cli.arguments import (
     whole,
 )
 from fewsound.cli.events import EVENT_SCORING_OPTIONS, add_event_scoring, print_event_scores
-from fewsound.cli.output import print_records, say
+from fewsound.cli.output import Record, print_records, say
+
+if TYPE_CHECKING:
+    from fewsound.evaluation.labelled import EmbeddedSet
 
 
 def register(commands: Commands) -> None:
@@ -24,6 +28,7 @@ def register(commands: Commands) -> None:
         [
             "fewsound evaluate data/ --split test --ways 5 --shots 1",
             "fewsound evaluate data/ --label-column group --shots 5",
+            "fewsound evaluate data/ --encoder fast --encoder default",
             "fewsound evaluate words/ --enrol yes,no,stop --shots 10",
             "fewsound evaluate night.wav --annotations calls.txt --model owls.fewsound",
             "fewsound evaluate Validation_Set/ --dcase",
@@ -52,30 +57,38 @@ def register(commands: Commands) -> None:
         "--enrol", type=_names, metavar="A,B", help="an open set in which these classes are taught"
     )
     add_event_scoring(parser)
-    add_encoder(parser)
+    add_encoder(parser, several=True)
     add_format(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fewsound.data.names import class_key
+    from fewsound.data import read_labelled
+    from fewsound.encoders.loading import load_encoder
     from fewsound.evaluation.labelled import EmbeddedSet
 
     if arguments.model or arguments.detections or arguments.dcase or arguments.annotations:
         print_event_scores(arguments)
         return
-    is_open = arguments.open_set or arguments.enrol
     refuse(arguments, "without --model, --detections or --dcase", EVENT_SCORING_OPTIONS)
-    if is_open:
+    if arguments.open_set or arguments.enrol:
         refuse(arguments, "on an open set", ["--centroid"])
     if arguments.enrol:
         refuse(arguments, "with --enrol, which names the classes", ["--ways"])
-    data = EmbeddedSet.of(
-        arguments.data,
-        arguments.encoder,
-        split=arguments.split,
-        label_column=arguments.label_column,
-        exclude=arguments.exclude,
-    )
+    clips = read_labelled(arguments.data, arguments.label_column)
+    encoders = {name: load_encoder(name) for name in arguments.encoder}  # a wrong name fails before any work
+    records: list[Record] = []
+    for name, encoder in encoders.items():
+        data = EmbeddedSet.of(clips, encoder, split=arguments.split, exclude=arguments.exclude)
+        records += [{**record, "encoder": name} for record in _measured(data, arguments)]
+    say(f"{len(data.labels):,} clips of {len(set(data.labels))} classes; the interval is the 95% half-width.")
+    print_records(records, list(records[0]), arguments.format)
+
+
+def _measured(data: "EmbeddedSet", arguments: argparse.Namespace) -> list[Record]:
+    """The seed gives every encoder the same episodes."""
+    from fewsound.data.names import class_key
+
+    is_open = arguments.open_set or arguments.enrol
     ways = len(set(map(class_key, arguments.enrol))) if arguments.enrol else arguments.ways
     episodes = arguments.episodes or (200 if is_open else 10_000)
     settings = (arguments.shots, episodes, arguments.seed, arguments.groups_apart)
@@ -90,12 +103,9 @@ def run(arguments: argparse.Namespace) -> None:
             {"metric": name, "value": each.mean, "interval": each.interval} for name, each in metrics.items()
         ]
         records.append({"metric": "calibration_error", "value": found.calibration_error, "interval": None})
-        records = [each | record for each in records]
-    else:
-        accuracy = data.accuracy(ways, *settings, centroid=arguments.centroid)
-        records = [{"accuracy": accuracy.mean, "interval": accuracy.interval} | record]
-    say(f"{len(data.labels):,} clips of {len(set(data.labels))} classes; the interval is the 95% half-width.")
-    print_records(records, list(records[0]), arguments.format)
+        return [each | record for each in records]
+    accuracy = data.accuracy(ways, *settings, centroid=arguments.centroid)
+    return [{"accuracy": accuracy.mean, "interval": accuracy.interval} | record]
 
 
 def _names(text: str) -> list[str]:

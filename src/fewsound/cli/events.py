@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from fewsound.cli.arguments import Once, refuse, refuse_all_but
-from fewsound.cli.output import print_records
+from fewsound.cli.output import Record, print_records
 from fewsound.errors import DataError
 
 if TYPE_CHECKING:
@@ -55,21 +55,30 @@ def add_event_scoring(parser: argparse.ArgumentParser) -> None:
 
 
 def print_event_scores(arguments: argparse.Namespace) -> None:
+    _refuse_other_options(arguments)
+    encoders = list(dict.fromkeys(arguments.encoder)) if "encoder" in arguments.given else [None]
+    records = [
+        {**record, "encoder": encoder} if len(encoders) > 1 else record
+        for encoder in encoders
+        for record in _records(arguments, encoder)
+    ]
+    print_records(records, list(records[0]), arguments.format)
+
+
+def _records(arguments: argparse.Namespace, encoder: str | None) -> list[Record]:
     from dataclasses import replace
 
     from fewsound.evaluation.events import EventScore
 
-    _refuse_other_options(arguments)
-    scores = _event_scores(arguments)
+    scores = _event_scores(arguments, encoder)
     total = sum(scores.values(), EventScore())
     if not arguments.dcase:  # every class was sought in the same audio
         total = replace(total, seconds=total.seconds / len(scores))
     key = "path" if arguments.dcase else "label"
-    records = [
+    return [
         {key: name} | {metric: getattr(score, metric) for metric in _METRICS}
         for name, score in [*scores.items(), ("(all)", total)]
     ]
-    print_records(records, [key, *_METRICS], arguments.format)
 
 
 def _refuse_other_options(arguments: argparse.Namespace) -> None:
@@ -83,7 +92,7 @@ def _refuse_other_options(arguments: argparse.Namespace) -> None:
         refuse(arguments, "on stored detections", ["--encoder"])
 
 
-def _event_scores(arguments: argparse.Namespace) -> "dict[str, EventScore]":
+def _event_scores(arguments: argparse.Namespace, encoder: str | None) -> "dict[str, EventScore]":
     from fewsound.classifier import Classifier, event_scoring
     from fewsound.data.annotated import read_annotated, read_detections
     from fewsound.data.names import classes_named
@@ -91,7 +100,7 @@ def _event_scores(arguments: argparse.Namespace) -> "dict[str, EventScore]":
 
     everything = read_annotated(arguments.data, arguments.annotations, arguments.label_column)
     given = {name: getattr(arguments, name) for name in arguments.given}
-    classifier = Classifier.load(arguments.model, given.get("encoder")) if arguments.model else None
+    classifier = Classifier.load(arguments.model, encoder) if arguments.model else None
     stored = read_detections(arguments.detections, everything) if arguments.detections else {}
     labels = (
         classifier.labels if classifier else sorted({e.label for own in stored.values() for e in own} - {""})
@@ -106,7 +115,7 @@ def _event_scores(arguments: argparse.Namespace) -> "dict[str, EventScore]":
     elif arguments.detections:
         found = event_scoring.stored_detections(stored, recordings, given.get("min_confidence"))
     else:
-        found = event_scoring.detect_few_shot(recordings, arguments.encoder, arguments.min_confidence)
+        found = event_scoring.detect_few_shot(recordings, encoder or "default", arguments.min_confidence)
     if arguments.dcase:
         return event_scoring.scores_by_recording(recordings, found, excluded)
     scores = event_scoring.scores_by_class(recordings, found, labels, arguments.iou)

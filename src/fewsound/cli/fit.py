@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from fewsound.cli.arguments import Commands, add_encoder, add_skip_bad, add_split, command
+from fewsound.cli.arguments import Commands, add_channel, add_encoder, add_skip_bad, add_split, command
 from fewsound.cli.events import add_annotations
 from fewsound.cli.output import counted, say
 from fewsound.errors import ClassifierFileError
@@ -36,6 +36,7 @@ def register(commands: Commands) -> None:
     add_annotations(parser)
     parser.add_argument("--fully-annotated", action="store_true", help="use what is unmarked as background")
     parser.add_argument("--label-column", metavar="NAME", help="the column that holds the classes")
+    add_channel(parser)
     add_split(parser)
     add_skip_bad(parser)
     parser.add_argument("--force", action="store_true", help="replace MODEL if it exists")
@@ -48,8 +49,9 @@ def run(arguments: argparse.Namespace) -> None:
     _refuse_to_replace(arguments)
     classifier = Classifier.fit(
         arguments.data,
-        arguments.encoder,
-        arguments.background,
+        encoder=arguments.encoder,
+        background=arguments.background,
+        channel=arguments.channel,
         false_accept=arguments.false_accept,
         split=arguments.split,
         skip_bad=arguments.skip_bad,

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -119,6 +119,11 @@ def _annotated(
         )
     if not (found := _paired(tables, Pairing(recordings, root, len(tables) == 1), label_column)):
         raise DataError(f"{source}: there are no marks" + ("" if root else f" for {recordings[0].name}"))
+    return with_marks(found)
+
+
+def with_marks(found: Mapping[Path, Sequence[Mark]]) -> list[Annotated]:
+    """Each class gets one spelling, and a repeated mark counts once."""
     usual = usual_spellings(mark.label for marks in found.values() for mark in filter(_is_marked, marks))
     annotated = []
     for path, marks in found.items():

@@ -25,10 +25,11 @@ class LabelledClip:
 class Annotated:
     """A recording and its marks, in order of time. One from a background folder has none.
 
-    `split` is the recording's own, for when it has no marks to say.
+    `split` and `channel` are the recording's own, for when it has no marks to say.
     """
 
     path: Path
     marks: Sequence[Mark]
     split: str = ""
     is_background: bool = False
+    channel: int | None = None

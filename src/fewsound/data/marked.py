@@ -4,11 +4,12 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from statistics import mode
 
 import numpy as np
 
 from fewsound.annotations import Mark
-from fewsound.audio import Clip, Sound
+from fewsound.audio import Clip, Sound, on_channel
 from fewsound.audio.recording import Recording
 from fewsound.audio.sound import Excerpt
 from fewsound.data.labelled import Annotated, LabelledClip
@@ -35,7 +36,12 @@ def marked_clips(recordings: Sequence[Annotated]) -> list[LabelledClip]:
         raise DataError(
             f"the marks add up to over the limit of {_MAX_MARKED_S // 3600} hours; are they in seconds?"
         )
-    return [clip for recording in recordings for clip in _clips_of(recording)]
+    return [
+        clip
+        for recording in recordings
+        for channel in dict.fromkeys(mark.channel for mark in recording.marks if not mark.is_unsure)
+        for clip in _clips_of(recording, channel)
+    ]
 
 
 def unmarked_clips(recordings: Sequence[Annotated], until: float | None = None) -> list[Clip]:
@@ -51,9 +57,14 @@ def unmarked_clips(recordings: Sequence[Annotated], until: float | None = None) 
         excerpt
         for at in sorted({at for at, _ in pieces})
         for excerpt in _excerpts(
-            Recording(recordings[at].path), [span for own, span in pieces if own == at], usual_s
+            Recording(_as_marked(recordings[at])), [span for own, span in pieces if own == at], usual_s
         )
     ]
+
+
+def _as_marked(recording: Annotated) -> Clip:
+    """Only the channel that was looked at is known to be free of the classes."""
+    return on_channel(recording.path, mode([mark.channel for mark in recording.marks] or [recording.channel]))
 
 
 def _usual_seconds(marks: Sequence[Mark]) -> float:
@@ -84,12 +95,13 @@ def _span(mark: Mark) -> Span:
     return max(mark.start - reach, 0), mark.end + reach
 
 
-def _clips_of(annotated: Annotated) -> list[LabelledClip]:
-    marks, recording = [mark for mark in annotated.marks if not mark.is_unsure], Recording(annotated.path)
+def _clips_of(annotated: Annotated, channel: int | None) -> list[LabelledClip]:
+    marks = [mark for mark in annotated.marks if not mark.is_unsure and mark.channel == channel]
+    recording = Recording(heard := on_channel(annotated.path, channel))
     try:
         excerpts = _excerpts(recording, [_span(mark) for mark in marks], _usual_seconds(marks))
     except AudioError:  # reading it as a clip fails in the same way, where bad clips are listed or skipped
-        return [_labelled(annotated.path, mark) for mark in marks[:1]]
+        return [_labelled(heard, mark) for mark in marks[:1]]
     check_ends(marks, annotated.path, recording.seconds)
     return [_labelled(_example(excerpt, mark), mark) for excerpt, mark in zip(excerpts, marks, strict=True)]
 
@@ -107,7 +119,7 @@ def _labelled(clip: Clip, mark: Mark) -> LabelledClip:
 
 def _unmarked(annotated: Annotated, mark_s: float, until: float | None) -> list[Span]:
     try:
-        seconds = until or Recording(annotated.path).measure()
+        seconds = until or Recording(_as_marked(annotated)).measure()
     except AudioError as error:
         log.warning("took no background from %s", error)
         return []

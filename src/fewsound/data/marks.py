@@ -33,6 +33,21 @@ def with_classes(recordings: Sequence[Annotated]) -> list[Annotated]:
     ]
 
 
+def moved_to_channel(recordings: Sequence[Annotated], channel: int | None) -> list[Annotated]:
+    """A `channel` that the user chose comes before the marks' own."""
+    own = {mark.channel for each in recordings for mark in each.marks if mark.channel}
+    if channel is None:
+        if own - {1}:
+            log.info("the marks are heard on channel %s; `detect` mixes unless given --channel", listed(own))
+        return list(recordings)
+    if others := own - {channel}:
+        log.warning("marks on channel %s are heard on channel %s, as asked", listed(others), channel)
+    return [
+        replace(each, channel=channel, marks=[replace(mark, channel=channel) for mark in each.marks])
+        for each in recordings
+    ]
+
+
 def check_ends(marks: Iterable[Mark], recording: Path, seconds: float) -> None:
     """A mark that is mostly past the end is a mistake. One that only overhangs it is named."""
     for mark in marks:

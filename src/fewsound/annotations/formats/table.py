@@ -6,19 +6,19 @@ from dataclasses import replace
 from fewsound.annotations.columns import COLUMNS, free_columns, is_worded, labelled, with_label
 from fewsound.annotations.mark import NOTHING, Mark, marks_of
 from fewsound.errors import DataError
-from fewsound.tables import Row, TextFile
+from fewsound.tables import Row, Table
 
 _DCASE = {"POS", "NEG", "UNK"}
 _PRESENT = {"POS", "1", "1.0", "1,0", "TRUE", "X"}
 _PRESENCES = _DCASE | _PRESENT | {"0", "0.0", "0,0", "FALSE"}
 
 
-def recognises(file: TextFile) -> bool:
+def recognises(file: Table) -> bool:
     others = [heading for name in ("end", "duration", "file", "label") for heading in COLUMNS[name]]
     return file.has(COLUMNS["start"], others)
 
 
-def read(file: TextFile, label_column: str | None) -> list[Mark]:
+def read(file: Table, label_column: str | None) -> list[Mark]:
     rows = file.rows(with_label(COLUMNS, label_column), ["start", "label"] if label_column else ["start"])
     if not any(row.cells.get("label") for row in rows) and (classes := _class_columns(rows)):
         return [each for mark in marks_of(rows) for each in _marks_by_class(mark, classes)]
