@@ -17,7 +17,7 @@ from fewsound.reproduction import Selection
 from fewsound.reproduction.claims import weigh_claims
 from fewsound.reproduction.grid import Run, all_cells
 from fewsound.reproduction.report import COLUMNS, as_markdown
-from fewsound.reproduction.results import Result, ResultsFolder, Score
+from fewsound.reproduction.results import Result, SavedRuns, Score
 
 
 @pytest.fixture(scope="module")
@@ -95,9 +95,9 @@ def test_a_cluster_gives_the_same_results(command, tmp_path):
 
 def test_a_claimed_run_is_left_to_its_process(tmp_path):
     run = Selection().runs()[0]
-    with ResultsFolder(tmp_path).claim(run, 0) as first, ResultsFolder(tmp_path).claim(run, 0) as second:
+    with SavedRuns(tmp_path).claim(run, 0) as first, SavedRuns(tmp_path).claim(run, 0) as second:
         assert (first, second) == (True, False)
-    with ResultsFolder(tmp_path).claim(run, 0) as later:
+    with SavedRuns(tmp_path).claim(run, 0) as later:
         assert later
 
 

@@ -11,7 +11,7 @@ from statistics import fmean
 from fewsound.errors import DataError, require_extra
 from fewsound.reproduction.claims import FEWEST_PAIRS, weigh_claims
 from fewsound.reproduction.grid import MODES, Cell, all_cells, cells_shown_in, table_names
-from fewsound.reproduction.results import Result, ResultsFolder, Score
+from fewsound.reproduction.results import Result, SavedRuns, Score
 from fewsound.storage import PathLike, ResumableFolder
 from fewsound.tables import as_spreadsheet_text
 
@@ -31,7 +31,7 @@ def write_report(output: PathLike) -> list[Path]:
     from fewsound.reproduction.plots import as_plots
 
     folder = Path(output)
-    if not (results := ResultsFolder(folder).results()):
+    if not (results := SavedRuns(folder).results()):
         raise DataError(f"{folder}: no run has finished here yet")
     files = {
         "results.csv": as_csv(results, shots=1).encode(),

@@ -1,4 +1,4 @@
-"""The results folder: one file for each finished run, which several processes may fill at once."""
+"""The grid's finished runs, one file each, which several processes may save at once."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -32,13 +32,13 @@ class Result:
     scores: dict[str, Score]
 
 
-class ResultsFolder:
+class SavedRuns:
     def __init__(self, path: Path) -> None:
         self._folder = ResumableFolder(path)
 
     def require_same(self, facts: Mapping[str, object]) -> None:
         """Refuse facts that contradict those of the saved results."""
-        self._add_facts(self._folder.read_record(_FACTS), facts)
+        self._folder.require_same(self._folder.read_record(_FACTS), facts)
 
     def has(self, run: Run, seed: int) -> bool:
         return (self._folder.path / _name(run, seed)).exists()
@@ -52,7 +52,8 @@ class ResultsFolder:
     def save(self, result: Result, facts: Mapping[str, object]) -> None:
         """`facts` are the settings that all the results must share, so that no table mixes experiments."""
         with self._folder.editing_record(_FACTS) as known:
-            self._add_facts(known, facts)
+            self._folder.require_same(known, facts)
+            known.update(facts)
         with self._folder.editing_record(_name(result.run, result.seed)) as saved:
             if not saved:  # or another process was first
                 saved.update(asdict(result))
@@ -65,14 +66,6 @@ class ResultsFolder:
             except (AttributeError, KeyError, TypeError) as error:
                 raise DataError(f"{path}: damaged; delete it, and it will be made again") from error
         return found
-
-    def _add_facts(self, known: dict[str, Any], facts: Mapping[str, object]) -> None:
-        for key, value in facts.items():
-            if known.setdefault(key, value) != value:
-                raise DataError(
-                    f"{self._folder.path} holds results with {key.replace('_', ' ')} {known[key]}, not "
-                    f"{value}: choose another output folder"
-                )
 
 
 def _name(run: Run, seed: int) -> str:

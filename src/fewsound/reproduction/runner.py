@@ -10,7 +10,7 @@ from fewsound.data.corpora import CORPORA, read_corpus
 from fewsound.errors import require_extra
 from fewsound.reproduction.grid import Selection
 from fewsound.reproduction.report import write_report
-from fewsound.reproduction.results import Result, ResultsFolder
+from fewsound.reproduction.results import Result, SavedRuns
 from fewsound.storage import PathLike
 from fewsound.training.settings import Settings
 
@@ -49,7 +49,7 @@ def reproduce(
     facts = {"backbone": backbone, "episodes": episodes} | {name: getattr(settings, name) for name in _SHARED}
     if any(run.backbone == "adapted" for run in runs):
         facts["backbone_learning_rate"] = settings.backbone_learning_rate or own_rate
-    folder = ResultsFolder(Path(output))
+    folder = SavedRuns(Path(output))
     folder.require_same(facts | corpora)
     jobs = list(product(dict.fromkeys(seeds), runs))
     left = [(seed, run) for seed, run in jobs if not folder.has(run, seed)]
@@ -66,7 +66,7 @@ def reproduce(
     return folder.results()
 
 
-def _run_here(worker: "Worker", jobs: Iterable["Job"], folder: ResultsFolder) -> Iterator[Result]:
+def _run_here(worker: "Worker", jobs: Iterable["Job"], folder: SavedRuns) -> Iterator[Result]:
     """Skips what another process has claimed. A claim lasts until the caller has saved the result."""
     for seed, run in jobs:
         with folder.claim(run, seed) as is_mine:

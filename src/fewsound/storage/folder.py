@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,16 @@ class ResumableFolder:
             if record != before:
                 with atomic_write(self.path / name) as file:
                     file.write(json.dumps(record, indent=1).encode())
+
+    def require_same(self, recorded: Mapping[str, object], settings: Mapping[str, object]) -> None:
+        """Refuse `settings` that contradict those `recorded` for the folder, so that results never mix."""
+        for key, value in settings.items():
+            if (known := recorded.get(key, value)) != value:
+                name = key.replace("_", " ")
+                raise DataError(
+                    f"{self.path} holds results with {name} {known}, not {value}; "
+                    f"for another {name}, choose another folder"
+                )
 
     @contextmanager
     def claim(self, job: str) -> Iterator[bool]:
