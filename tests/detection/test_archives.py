@@ -19,7 +19,7 @@ from sounds import write_wav
 
 from fewsound import Classifier
 from fewsound.annotations import read_marks
-from fewsound.survey.results import ResultsFolder
+from fewsound.survey.results import SurveyFolder
 
 SHORT = PLAN[:2]
 
@@ -147,14 +147,14 @@ def test_an_edit_outlasts_a_change_of_its_recording(survey, run):
 
 
 def test_a_recording_that_grows_during_its_scan_is_done_again(survey, run, monkeypatch):
-    write = ResultsFolder.write
+    write = SurveyFolder._write
 
     def grow_and_write(folder, recording, *rest):
         write_wav(recording, scene([("alarm", 1)], 3))
         write(folder, recording, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(ResultsFolder, "write", grow_and_write)
+        patch.setattr(SurveyFolder, "_write", grow_and_write)
         detect(run)
     assert "3 events in 3 recordings" in detect(run)[1]
 

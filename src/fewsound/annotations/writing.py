@@ -16,6 +16,8 @@ _RAVEN_COLUMNS = (
     "Annotation\tConfidence\tBegin Path\tFile Offset (s)"
 )
 HEARD_COLUMN = "Heard Channel"
+ALL_EVENTS = "all-detections"
+"""The name of the table that repeats the results in its folder."""
 HEADERS = (_RAVEN_COLUMNS, "path,start,end,label,confidence", '{"path": ')
 """How the forms below begin."""
 
@@ -80,11 +82,12 @@ def to_audacity(events: Iterable[Event], expansion: float = 1) -> str:
     return "".join(lines)
 
 
-def to_csv(events: Iterable[Event], recording: str = "") -> str:
+def to_csv(events: Iterable[Event], recording: str = "", header: bool = True) -> str:
     """The columns of `fewsound detect --format csv`, which `fit` reads as a manifest."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["path", *(field.name for field in fields(Event))])
+    if header:
+        writer.writerow(["path", *(field.name for field in fields(Event))])
     for event in events:
         writer.writerow(map(csv_cell, [recording, *vars(event).values()]))
     return text.getvalue()

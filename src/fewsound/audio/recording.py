@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 
 from fewsound.arrays import Floats
+from fewsound.audio.clock import time_at
 from fewsound.audio.reading import Clip, clip_name, opened
 from fewsound.audio.sound import Sound
 
@@ -22,7 +23,7 @@ class Recording:
         self.start: datetime | None = None
 
     def time_at(self, seconds: float) -> datetime | None:
-        return self.start and self.start + timedelta(seconds=seconds)
+        return time_at(self.start, seconds)
 
     def blocks(self) -> Iterator[Floats]:
         """Mono blocks, at the recording's own rate."""

@@ -1,17 +1,28 @@
 import argparse
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fewsound.cli.arguments import Commands, add_format, add_model, add_paths, command
+from fewsound.cli.arguments import (
+    Commands,
+    add_channel,
+    add_clips,
+    add_format,
+    add_model,
+    add_paths,
+    command,
+    refuse,
+)
 from fewsound.cli.events import EVENT_COLUMNS, add_min_confidence
 from fewsound.cli.failures import Failures
 from fewsound.cli.output import Record, counted, print_records, say
 from fewsound.errors import DataError
 
 if TYPE_CHECKING:
-    from fewsound.detection import Detector, Scanned
+    from fewsound.detection import Scanned
 
 
 def register(commands: Commands) -> None:
@@ -23,6 +34,7 @@ def register(commands: Commands) -> None:
         [
             "fewsound detect home.fewsound night.flac",
             "fewsound detect owls.fewsound survey/ --format raven -o results/",
+            "fewsound detect owls.fewsound survey/ -o results/ --channel 2 --clips heard/",
             "fewsound detect owls.fewsound /data/survey -o results/ --cluster tcp://scheduler:8786",
         ],
     )
@@ -34,81 +46,86 @@ def register(commands: Commands) -> None:
         "--output",
         type=Path,
         metavar="FOLDER",
-        help="write a file for each recording, as CSV by default; run again to resume",
+        help="write a file for each recording (CSV by default), one table and one page; run again to resume",
     )
+    parser.add_argument(
+        "--timezone",
+        type=_zone,
+        metavar="ZONE",
+        help="show the page's hours in this zone, such as Europe/Oslo",
+    )
+    add_clips(parser)
+    add_channel(parser)
     add_min_confidence(parser)
     parser.add_argument("--cluster", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from fewsound.audio.finding import as_path
     from fewsound.classifier import Classifier
+    from fewsound.survey.clips import ClipsFolder
+    from fewsound.survey.detecting import scan_archive
 
-    if arguments.output and arguments.format == "table" and "format" in arguments.given:
+    output, channel, min_confidence = arguments.output, arguments.channel, arguments.min_confidence
+    if not output:
+        refuse(arguments, "without -o, which writes the page", ["--timezone"])
+    elif arguments.format == "table" and "format" in arguments.given:
         arguments.parser.error("--format table is for the screen; with -o, use csv, jsonl, raven or audacity")
-    failures = Failures()
+    elif output.is_file() or output.suffix.lower() in (".csv", ".txt", ".jsonl", ".tsv"):
+        raise DataError(f"-o takes a folder; for a single file, use > {output}")
+    failures, inputs = Failures(), [as_path(path) for path in arguments.paths]
+    clips = arguments.clips and ClipsFolder(arguments.clips, inputs, channel, failures.report)
     paths = list(dict.fromkeys(failures.find_audio(arguments.paths)))
-    if arguments.format == "audacity" and len(paths) > 1 and not arguments.output:
+    if arguments.format == "audacity" and len(paths) > 1 and not output:
         raise DataError("an Audacity label file is for one recording; add -o FOLDER to get one for each")
-    state = Classifier.load(arguments.model, arguments.encoder).state
-    detector = state.detector
-    if arguments.output:
-        _fill_folder(arguments, detector, state.fingerprint, paths, failures)
+    classifier = Classifier.load(arguments.model, arguments.encoder)
+    scan = partial(
+        scan_archive,
+        detector=classifier.state.detector,
+        min_confidence=min_confidence,
+        channel=channel,
+        cluster=arguments.cluster,
+        on_error=failures.report,
+    )
+    if output:
+        from fewsound.report.survey import survey_html
+        from fewsound.survey.found import archive_root
+        from fewsound.survey.results import SurveyFolder
+        from fewsound.survey.tally import Tally
+
+        form = "csv" if arguments.format == "table" else arguments.format
+        settings = {"classifier": classifier.state.fingerprint, "--min-confidence": min_confidence}
+        folder = SurveyFolder(output, archive_root(inputs), form, channel, settings)
+        events, recordings = folder.complete(paths, scan, failures.report)
+        if recordings:
+            say(f"Found {counted(events, 'event')} in {counted(recordings, 'recording')}.")
+        table = folder.sum_up(tally := Tally(classifier.labels, arguments.timezone), clips)
+        page = folder.write_page(survey_html(tally, min_confidence, channel))
+        say(f"In all, {counted(tally.events, 'event')}: {table} lists them, and {page} shows them.")
     else:
-        _print(_scans(arguments, detector, paths, failures), arguments.format)
+        _print(clips.cutting(scan(paths)) if clips else scan(paths), arguments.format, channel)
+    if clips:
+        before = f", beside {clips.earlier:,} that an earlier run cut" if clips.earlier else ""
+        say(f"Wrote {counted(clips.written, 'clip')} to {clips.path}{before}.")
     return failures.exit_status
 
 
-def _scans(
-    arguments: argparse.Namespace, detector: "Detector", paths: Sequence[Path], failures: Failures
-) -> "Iterator[Scanned]":
-    from fewsound.detection import scan_each
-    from fewsound.progress import progress
-    from fewsound.survey.detecting import scan_on_cluster
+def _zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo
 
-    if arguments.cluster and paths:
-        scans = scan_on_cluster(detector, paths, arguments.min_confidence, arguments.cluster)
-    else:
-        scans = scan_each(detector, paths, arguments.min_confidence)
-    for scanned in progress(scans, len(paths), "detecting"):
-        if scanned.error:
-            failures.report(scanned.error)
-        else:
-            yield scanned
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise argparse.ArgumentTypeError(
+            f"expected a name such as Europe/Oslo or UTC, not {name!r}"
+        ) from error
 
 
-def _fill_folder(
-    arguments: argparse.Namespace, detector: "Detector", model: str, paths: Sequence[Path], failures: Failures
-) -> None:
-    from fewsound.audio.finding import as_path
-    from fewsound.survey.results import ResultsFolder
-
-    if arguments.output.is_file() or arguments.output.suffix.lower() in (".csv", ".txt", ".jsonl", ".tsv"):
-        raise DataError(f"-o takes a folder; for a single file, use > {arguments.output}")
-    form = "csv" if arguments.format == "table" else arguments.format
-    settings = {"classifier": model, "--min-confidence": arguments.min_confidence}
-    folder = ResultsFolder(arguments.output, [as_path(path) for path in arguments.paths], form, settings)
-    left, done = [], 0
-    for path in paths:
-        with failures.carrying_on():
-            if folder.is_done(path):
-                done += 1
-            else:
-                left.append(path)
-    if done:
-        say(f"Already done: {counted(done, 'recording')}.")
-    events = recordings = 0
-    for scanned in _scans(arguments, detector, left, failures):
-        with failures.carrying_on():
-            folder.write(Path(scanned.name), scanned)
-            events, recordings = events + len(scanned.events), recordings + 1
-    say(f"Found {counted(events, 'event')} in {counted(recordings, 'recording')}; see {arguments.output}.")
-
-
-def _print(scans: "Iterable[Scanned]", form: str) -> None:
+def _print(scans: "Iterable[Scanned]", form: str, channel: int | None) -> None:
     from fewsound.annotations.writing import RavenTable, to_audacity
 
     if form == "raven":
-        table = RavenTable()
+        table = RavenTable(channel)
         print(table.header, end="")
         for scanned in scans:
             path = str(Path(scanned.name).absolute())

@@ -2,7 +2,7 @@
 
 import argparse
 
-from fewsound.cli.arguments import Commands, add_model, add_skip_bad, command
+from fewsound.cli.arguments import Commands, add_channel, add_model, add_skip_bad, command
 from fewsound.cli.output import counted, say
 from fewsound.errors import DataError
 
@@ -25,6 +25,7 @@ def register(commands: Commands) -> None:
         "--background", nargs="+", metavar="PATH", help="audio with none of the classes in it"
     )
     parser.add_argument("paths", nargs="*", metavar="PATH", help="audio files, or folders of them")
+    add_channel(parser)
     add_skip_bad(parser)
 
     parser = command(
@@ -42,12 +43,14 @@ def register(commands: Commands) -> None:
 
 
 def add(arguments: argparse.Namespace) -> None:
+    from fewsound.audio import as_clips, on_channel
     from fewsound.classifier import Classifier
 
     if not (paths := arguments.background or arguments.paths):
         raise DataError("say what to add: fewsound add MODEL LABEL PATH...")
+    clips = [on_channel(clip, arguments.channel, may_be_mono=not arguments.label) for clip in as_clips(paths)]
     with Classifier.editing(arguments.model, arguments.encoder) as classifier:
-        added = classifier.add(arguments.label, paths, skip_bad=arguments.skip_bad)
+        added = classifier.add(arguments.label, clips, skip_bad=arguments.skip_bad)
     say(f"Added {counted(len(added), 'clip')} to {added[0].label or 'the background'}.")
 
 

@@ -1,7 +1,6 @@
 """Carry on past bad files, name each one, and fail at the end."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from fewsound.cli.output import say
@@ -20,18 +19,13 @@ class Failures:
         self.count += 1
         say(f"error: {error}")
 
-    @contextmanager
-    def carrying_on(self) -> Iterator[None]:
-        try:
-            yield
-        except FewsoundError as error:
-            self.report(error)
-
     def find_audio(self, paths: Iterable[str]) -> list[Path]:
         from fewsound.audio import find_audio
 
         found = []
         for path in paths:
-            with self.carrying_on():
+            try:
                 found += find_audio(path, self.report)
+            except FewsoundError as error:
+                self.report(error)
         return found

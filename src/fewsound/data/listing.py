@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fewsound.annotations.columns import CLIP_COLUMNS, with_label
 from fewsound.annotations.reading import format_of, not_understood
-from fewsound.annotations.writing import HEADERS
+from fewsound.annotations.writing import ALL_EVENTS, HEADERS
 from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under, is_hidden
 from fewsound.data.locating import folded, stems
 from fewsound.data.names import listed
@@ -38,6 +38,7 @@ class Kind(Enum):
 
     LABELS = "it holds no results"
     RESULTS = "results count as labels only if named with --annotations"
+    SUMMARY = "it repeats the results of single recordings; name it to use it alone"
     EMPTY = "it is empty"
     MANIFEST = "a manifest counts only if it is the data, or its metadata.csv"
     UNREAD = "it is in no form of label file that can be read"
@@ -107,6 +108,8 @@ def by_subfolder(folder: Path, recordings: Iterable[Path]) -> dict[Path, list[Pa
 
 def _kind_of(path: Path, label_column: str | None, is_result: bool) -> Kind:
     suffix = path.suffix.lower()
+    if path.name.startswith(f"{ALL_EVENTS}.") and suffix == ".csv":
+        return Kind.SUMMARY
     if suffix not in _TEXT:
         return Kind.UNREAD if suffix in (*_OTHER_TOOLS, *_SPREADSHEETS) else Kind.OTHER
     try:

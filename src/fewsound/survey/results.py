@@ -1,20 +1,29 @@
-"""A folder with one file of results for each recording, which a later run completes."""
+"""A folder with a file of results for each recording, which a later run completes, and their summary."""
 
-import errno
 import logging
+import mmap
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from fewsound.annotations import to_audacity, to_csv, to_jsonl, to_raven
-from fewsound.detection.scanning import Scanned
+from fewsound.annotations.writing import ALL_EVENTS
+from fewsound.data.names import listed
+from fewsound.detection import Scanned
 from fewsound.errors import DataError, FewsoundError
+from fewsound.progress import progress
 from fewsound.storage import ResumableFolder, digest_of
+from fewsound.survey.clips import ClipsFolder
+from fewsound.survey.found import Found, OnError, absolute, failing_alone
+from fewsound.survey.tally import Tally
 
 FORMAT_VERSION = 1
 _SETTINGS_FILE = ".fewsound-detect.json"
+_TABLE, _PAGE = f"{ALL_EVENTS}.csv", "survey.html"
+_MIXED = "mixed"
 _ENDINGS = {
     "csv": ".detections.csv",
     "jsonl": ".detections.jsonl",
@@ -25,68 +34,135 @@ _ENDINGS = {
 log = logging.getLogger(__name__)
 
 
-class ResultsFolder:
+class SurveyFolder:
     """Mirrors the recordings' folders. A result is done while its recording's content stays the same.
 
     `settings` are whatever changes the results; a folder that was filled with others is refused.
-    `is_done` and `write` raise a `FewsoundError` for a fault that concerns only that recording.
     """
 
     def __init__(
-        self, folder: Path, inputs: Sequence[Path], form: str, settings: Mapping[str, object]
+        self, folder: Path, root: Path, form: str, channel: int | None, settings: Mapping[str, object]
     ) -> None:
-        self._folder, self._form = ResumableFolder(folder), form
-        self._stamps: dict[Path, list[int]] = {}
-        folders = [_absolute(path if os.path.isdir(path) else path.parent) for path in inputs]  # noqa: PTH112
-        root = Path(os.path.commonpath(folders))
+        self._folder, self._form, self._channel = ResumableFolder(folder), form, channel
+        settings = {**settings, "--channel": channel or _MIXED}
         if not (record := self._folder.read_record(_SETTINGS_FILE)):
             with self._folder.editing_record(_SETTINGS_FILE) as record:
                 if not record:
                     record.update(settings, format_version=FORMAT_VERSION, recordings=str(root))
-        self._root = self._recorded_root(record, settings, root)
+        self._root = self._recorded_root(record, root)
+        self._folder.require_same({"--channel": _MIXED} | record, settings)
 
-    def is_done(self, recording: Path) -> bool:
-        """Ask before scanning, so that `write` can tell whether the recording changed meanwhile."""
-        stamp = self._stamps[recording] = _stamp(recording)
+    def complete(
+        self, recordings: Sequence[Path], scan: Callable[[list[Path]], Iterable[Scanned]], on_error: OnError
+    ) -> tuple[int, int]:
+        """Scan the recordings that are not done. Returns how many events and recordings that added."""
+        left, done = {}, 0
+        for recording in recordings:
+            with failing_alone(recording, on_error):
+                if self._is_done(recording, stamp := _stamp(recording)):
+                    done += 1
+                else:
+                    left[recording] = stamp
+        if done:
+            log.info("Already done: %s recording%s.", f"{done:,}", "s" * (done != 1))
+        events = written = 0
+        for scanned in scan(list(left)):
+            with failing_alone(recording := Path(scanned.name), on_error):
+                self._write(recording, scanned, left[recording])
+                events, written = events + len(scanned.events), written + 1
+        return events, written
+
+    def sum_up(self, tally: Tally, clips: ClipsFolder | None) -> Path:
+        """Count and cut what any run has found, with the user's edits. Returns the table of it all."""
+        with tempfile.TemporaryFile(dir=self._folder.path) as rows:  # a season of bats has millions
+            rows.write(to_csv([]).encode())
+            for found in progress(self._everything(), None, "summing up"):
+                rows.write(_encoded(to_csv(found.events, str(found.path), header=False)))
+                tally.add(found)
+                if clips:
+                    clips.cut(found)
+            rows.flush()
+            with mmap.mmap(rows.fileno(), 0, access=mmap.ACCESS_READ) as table:
+                return self._folder.write_or_add(_TABLE, cast(bytes, table))
+
+    def write_page(self, html: str) -> Path:
+        return self._folder.write_or_add(_PAGE, _encoded(html))
+
+    def _is_done(self, recording: Path, stamp: list[int]) -> bool:
         name = self._name_of(recording)
-        with _alone(recording):
-            if not stamp or not (result := self._folder.path / name).exists():
-                return False
-            if (source := self._folder.source(name)) is None:
-                if stamp[-1] > result.stat().st_mtime_ns:
-                    log.warning(
-                        "%s may be out of date, or hold your edits; delete it to have it redone", result
-                    )
-                return True
-            if source["stamp"] == stamp:
-                return True
-            if source["digest"] == digest_of(recording):
-                with suppress(OSError):  # it only spares the next run a reading
-                    self._folder.set_source(name, source | {"stamp": stamp})
-                return True
-            if self._folder.is_edited(name):
-                raise _edited(result)
+        if not stamp or not (result := self._folder.path / name).exists():
+            return False
+        if (source := self._folder.source(name)) is None:
+            if stamp[-1] > result.stat().st_mtime_ns:
+                log.warning("%s may be out of date, or hold your edits; delete it to have it redone", result)
+            return True
+        if self._is_unchanged(recording, source):
+            return True
+        if self._folder.is_edited(name):
+            raise _edited(result)
         return False
 
-    def write(self, recording: Path, scanned: Scanned) -> None:
-        events, path = scanned.events, str(_absolute(recording))
+    def _write(self, recording: Path, scanned: Scanned, stamp: list[int]) -> None:
+        """`stamp` is from before the scan, so that a recording that grew meanwhile is done again."""
+        events, path = scanned.events, str(absolute(recording))
         if self._form == "raven":
-            text = to_raven(events, path, scanned.rate / 2, scanned.expansion)
+            text = to_raven(events, path, scanned.rate / 2, scanned.expansion, self._channel)
         elif self._form == "audacity":
             text = to_audacity(events, scanned.expansion)
         else:
             text = (to_csv if self._form == "csv" else to_jsonl)(events, path)
-        name, stamp = self._name_of(recording), self._stamps.pop(recording)
-        with _alone(recording):
-            digest = digest_of(recording)
-            source = {"stamp": stamp, "digest": digest if _stamp(recording) == stamp else None}
-            if not self._folder.write(name, text.encode(errors="backslashreplace"), source):
-                raise _edited(self._folder.path / name)
+        name, digest = self._name_of(recording), digest_of(recording)
+        source = {
+            "stamp": stamp,
+            "digest": digest if _stamp(recording) == stamp else None,
+            "found": Found.from_scan(scanned, self._root).record(),  # more than some formats hold
+        }
+        if not self._folder.write(name, _encoded(text), source):
+            raise _edited(self._folder.path / name)
+
+    def _everything(self) -> Iterator[Found]:
+        """In the order of the recordings' paths."""
+        gone = []
+        for recording in self._recordings_with_results():
+            with failing_alone(recording, _left_out):
+                if found := self._found(recording):
+                    yield found
+                else:
+                    gone.append(recording)
+        if gone:
+            log.warning("left out of the summary, as the recording is gone or has changed: %s", listed(gone))
+
+    def _recordings_with_results(self) -> Iterator[Path]:
+        ending = _ENDINGS[self._form]
+        for parent, folders, files in os.walk(self._folder.path):
+            folders.sort()
+            for name in sorted(file.removesuffix(ending) for file in files if file.endswith(ending)):
+                yield self._root / Path(parent, name).relative_to(self._folder.path)
+
+    def _found(self, recording: Path) -> Found | None:
+        name, within = self._name_of(recording), recording.relative_to(self._root)
+        source = self._folder.source(name) or {}
+        if not recording.is_file() or (source and not self._is_unchanged(recording, source)):
+            return None
+        detected = Found.from_record(recording, within, source["found"]) if "found" in source else None
+        if detected and not self._folder.is_edited(name):
+            return detected
+        return Found.from_result(
+            recording, within, self._folder.path / name, detected.events if detected else ()
+        )
+
+    def _is_unchanged(self, recording: Path, source: dict[str, Any]) -> bool:
+        if source["stamp"] != (stamp := _stamp(recording)):
+            if source["digest"] != digest_of(recording):
+                return False
+            with suppress(OSError):  # it only spares the next run a reading
+                self._folder.set_source(self._name_of(recording), source | {"stamp": stamp})
+        return True
 
     def _name_of(self, recording: Path) -> str:
-        return f"{_absolute(recording).relative_to(self._root)}{_ENDINGS[self._form]}"
+        return f"{absolute(recording).relative_to(self._root)}{_ENDINGS[self._form]}"
 
-    def _recorded_root(self, record: Mapping[str, Any], settings: Mapping[str, object], root: Path) -> Path:
+    def _recorded_root(self, record: Mapping[str, Any], root: Path) -> Path:
         folder, advice = self._folder.path, "give -o another folder"
         try:
             recorded, is_newer = Path(record["recordings"]), record["format_version"] > FORMAT_VERSION
@@ -94,11 +170,14 @@ class ResultsFolder:
             raise DataError(f"{folder / _SETTINGS_FILE}: damaged; {advice}") from error
         if is_newer:
             raise DataError(f"{folder}: written by a newer fewsound; upgrade it, or {advice}")
-        if changed := [name for name, value in settings.items() if record.get(name) != value]:
-            raise DataError(f"{folder}: holds results from another {changed[0]}; {advice}")
         if not root.is_relative_to(recorded):
             raise DataError(f"{folder}: holds the results for {recorded}, not {root}; {advice}")
         return recorded
+
+
+def _encoded(text: str) -> bytes:
+    """A file's name need not be UTF-8."""
+    return text.encode(errors="backslashreplace")
 
 
 def _stamp(recording: Path) -> list[int]:
@@ -114,16 +193,5 @@ def _edited(result: Path) -> DataError:
     return DataError(f"{result}: its recording has changed, but you edited it; move it away and run again")
 
 
-@contextmanager
-def _alone(recording: Path) -> Iterator[None]:
-    """A name that is too long or a closed folder fails one recording. A full disk would fail them all."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
-            raise
-        raise FewsoundError(f"{error.filename or recording}: {error.strerror}") from error
-
-
-def _absolute(path: Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 (resolve would follow links out of the archive)
+def _left_out(error: FewsoundError) -> None:
+    log.warning("left out of the summary: %s", error)
