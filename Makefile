@@ -9,6 +9,7 @@ demo: .venv/plain-installed
 
 test: .venv/dev-installed
 	bash scripts/browser-setup.sh
+	sh scripts/service-setup.sh
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
