@@ -6,6 +6,7 @@ from sounds import encode, tone
 
 from fewsound.audio import read
 from fewsound.audio.live import pipe
+from fewsound.audio.restarts import takes
 from fewsound.errors import AudioError
 
 RATE = 48000
@@ -77,3 +78,35 @@ def test_ctrl_c_stops_a_pipe(tmp_path, name, codec, patience):
 def test_what_a_pipe_cannot_carry_is_refused(data):
     with pytest.raises(AudioError, match="standard input"):
         list(pipe(io.BytesIO(data), None).blocks)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("level", [3, 300])
+def test_raw_samples_are_found_again_after_half_a_sample(level, channels, caplog):
+    pcm = (level * np.random.default_rng(0).standard_normal(16000)).astype("<i2")
+    data = pcm.repeat(channels).tobytes()
+    heard = np.concatenate(list(pipe(Trickle(data[:10_001] + data), 16000, channels).blocks))
+    np.testing.assert_array_equal(heard[-15000:], pcm[-15000:] / 32768)
+    assert np.abs(heard).max() <= np.abs(pcm).max() / 32768 and caplog.text.count("middle of a sample") == 1
+
+
+@pytest.mark.parametrize(
+    "pcm",
+    [
+        np.rint(SAMPLES * 127) * 256,
+        np.where(tone(3100) > 0, 32767, -32768),
+        np.clip(tone(3100) * 10**6, -32768, 32767),
+        np.random.default_rng(0).integers(-32768, 32768, 16000),
+    ],
+    ids=["8 bits", "square", "clipped", "loud noise"],
+)
+def test_harsh_raw_samples_are_left_as_they_are(pcm):
+    heard = np.concatenate(list(pipe(io.BytesIO(pcm.astype("<i2").tobytes()), 16000).blocks))
+    np.testing.assert_array_equal(heard, pcm.astype("<i2") / 32768)
+
+
+@pytest.mark.parametrize("size", [1, 5, 13, 999])
+def test_a_pipe_is_split_at_each_wav_header_however_the_bytes_come(size):
+    parts = [b"raw RIF", b"RIFF\n\0\0\0WAVE RIFF 1 RIFFRIFF", b"RIFF1234WAVE", b"RIFFRIFFWAVE RIFF1234WA"]
+    data = b"".join(parts)
+    assert [take.read() for take in takes(data[at : at + size] for at in range(0, len(data), size))] == parts

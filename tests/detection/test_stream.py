@@ -1,14 +1,8 @@
-import io
-import sys
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scenes import PLAN, RATE, household, scene, timeline
-from sounds import encode
 
 from fewsound import FewsoundError
-from fewsound.audio.live import microphone
 
 SHORT = PLAN[:2]
 
@@ -61,44 +55,3 @@ def test_integer_and_stereo_blocks_work_and_bad_ones_are_refused():
         with pytest.raises(FewsoundError, match="stream"):
             stream.feed(bad)
     assert timeline(stream.feed(np.c_[pcm, pcm]) + stream.flush()) == list(SHORT)
-
-
-@pytest.mark.parametrize("codec", ["pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "raw"])
-def test_listen_reads_standard_input(codec, tmp_path, run, monkeypatch):
-    household().save(tmp_path / "m")
-    samples = scene(SHORT, 6).at_rate(22050).samples
-    if codec == "raw":
-        data, options = (samples * 32767).astype("<i2").tobytes(), ["--rate", 22050]
-    else:
-        data, options = encode(tmp_path / "a.wav", [samples, samples], 22050, codec).read_bytes(), []
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-    status, out, _ = run("listen", tmp_path / "m", "-", "--format", "csv", *options)
-    rows = [line.split(",") for line in out.splitlines()[1:]]
-    assert status == 0 and [(row[2], round(float(row[0]))) for row in rows] == list(SHORT)
-
-
-class FakeMicrophone(io.BytesIO):
-    def __init__(self, rate, **_):
-        super().__init__(scene(SHORT, 6).at_rate(rate).samples.tobytes())
-
-    def read(self, frames):
-        if not (data := super().read(4 * frames)):
-            raise KeyboardInterrupt
-        return np.frombuffer(data, np.float32)[:, None], False
-
-
-def test_listen_reads_a_microphone_until_interrupted(tmp_path, run, monkeypatch):
-    devices = {"USB": {"name": "USB mic", "default_samplerate": 48000.0}}
-    fake = SimpleNamespace(
-        __spec__=object(),
-        InputStream=FakeMicrophone,
-        PortAudioError=KeyError,
-        query_devices=lambda name, _: devices[name],
-    )
-    monkeypatch.setitem(sys.modules, "sounddevice", fake)
-    household().save(tmp_path / "m")
-    status, out, err = run("listen", tmp_path / "m", "--device", "USB")
-    assert status == 130 and "USB mic" in err
-    assert [line.split()[2] for line in out.splitlines()[1:]] == ["doorbell", "bird"]
-    with pytest.raises(FewsoundError, match="found no microphone"):
-        microphone("other", None)

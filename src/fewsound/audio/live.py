@@ -1,20 +1,24 @@
-"""Live audio: a microphone, or a pipe."""
+"""Live audio: what a source is, and the source that a pipe makes."""
 
 import io
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from fewsound.arrays import Floats
 from fewsound.audio.containers import holds_frames
 from fewsound.audio.decode import AudioStream
 from fewsound.audio.inputs import Pipe
 from fewsound.audio.mixing import MAX_CHANNELS
+from fewsound.audio.restarts import as_file, realigned
 from fewsound.audio.sound import checked_rate
 from fewsound.audio.wav import wav_header
-from fewsound.errors import AudioError, require_extra
+from fewsound.errors import AudioError
 
-_BLOCKS_PER_S = 50
+STALL_S = 3.0  # recorders that write to a pipe can pause for 2 s between blocks
+PATIENCE_S = 10.0  # a server that sends nothing for so long is opened again
+
 _RAW_RATE_HZ = 16000
 _SNIFFED_BYTES = 4096
 _MARKS = (
@@ -48,39 +52,16 @@ class Source:
     blocks: Iterator[Floats]
 
 
-def microphone(device: str | None, rate: int | None) -> Source:
-    """`device` is a number or part of a name. Recording starts when the first block is asked for."""
-    require_extra("listen", "sounddevice")
-    try:
-        import sounddevice
-    except OSError as error:
-        raise AudioError("the microphone needs the PortAudio library (on Debian: libportaudio2)") from error
-    chosen = int(device) if device and device.isdecimal() else device
-    advice = "`python -m sounddevice` lists the devices, and `fewsound listen MODEL -` reads a pipe"
-
-    def blocks(rate: int) -> Iterator[Floats]:
-        try:
-            with sounddevice.InputStream(rate, device=chosen, channels=1, dtype="float32") as opened:
-                while True:
-                    block, overflowed = opened.read(rate // _BLOCKS_PER_S)
-                    if overflowed:
-                        log.warning(
-                            "some audio was lost because the computer fell behind; try --encoder fast"
-                        )
-                    yield block[:, 0]
-        except sounddevice.PortAudioError as error:
-            raise AudioError(f"the microphone failed ({error}); {advice}") from error
-
-    try:
-        found = sounddevice.query_devices(chosen, "input")
-    except (sounddevice.PortAudioError, ValueError) as error:
-        raise AudioError(f"found no microphone ({error}); {advice}") from error
-    rate = rate or round(found["default_samplerate"])
-    return Source(found["name"], rate, blocks(rate))
+class UnreachableError(AudioError):
+    """A source is away, and may come back."""
 
 
 def pipe(
-    file: io.BufferedIOBase, rate: int | None, channels: int = 1, name: str = "standard input"
+    file: io.BufferedIOBase,
+    rate: int | None,
+    channels: int = 1,
+    name: str = "standard input",
+    channel: int | None = None,
 ) -> Source:
     """Any format that can be read in order, or else raw little-endian 16-bit samples at `rate`."""
     source = Pipe(file)
@@ -93,13 +74,17 @@ def pipe(
             raise AudioError(f"{name}: {channels} channels are more than the limit of {MAX_CHANNELS}")
         if rate is None:
             log.info("reading raw 16-bit samples at %d Hz; --rate says otherwise", _RAW_RATE_HZ)
+        source = Pipe(as_file(realigned(iter(partial(source.read, _SNIFFED_BYTES), b""), channels, name)))
         source.prepend(wav_header(checked_rate(rate or _RAW_RATE_HZ, name), channels))
-    stream = AudioStream(source, name)
+    stream = AudioStream(source, name, channel)
     if rate not in (None, stream.rate) or channels not in (1, stream.channels):
         raise AudioError(f"{name}: its header disagrees with --rate or --channels, which are for raw samples")
+    return source_of(stream)
 
+
+def source_of(stream: AudioStream) -> Source:
     def blocks() -> Iterator[Floats]:
         with stream:
             yield from stream.blocks()
 
-    return Source(name, stream.rate, blocks())
+    return Source(stream.name, stream.rate, blocks())

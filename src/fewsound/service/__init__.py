@@ -1,0 +1,1 @@
+"""Unattended listening, MQTT and Wyoming."""
