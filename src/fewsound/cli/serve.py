@@ -1,7 +1,8 @@
 import argparse
 import os
 
-from fewsound.cli.arguments import Commands, command
+from fewsound.cli.arguments import Commands, command, refuse, whole
+from fewsound.cli.events import add_min_confidence
 from fewsound.cli.output import say
 from fewsound.errors import require_extra
 
@@ -11,11 +12,12 @@ def register(commands: Commands) -> None:
         commands,
         "serve",
         run,
-        "teach, test and review in a browser, and answer over HTTP",
+        "teach, test and review in a browser, and answer over HTTP or Wyoming",
         [
             "fewsound serve",
             "fewsound serve home.fewsound --port 9000",
             "fewsound serve home.fewsound --read-only --host 0.0.0.0",
+            "fewsound serve wake.fewsound --wyoming 10400",
         ],
     )
     parser.add_argument(
@@ -38,9 +40,42 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--read-only", action="store_true", help="change nothing, and keep the examples private"
     )
+    parser.add_argument(
+        "--wyoming",
+        type=whole,
+        metavar="PORT",
+        help="be a wake-word service for Home Assistant instead; it has no token, on any --host",
+    )
+    add_min_confidence(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.wyoming is None:
+        refuse(arguments, "without --wyoming", ["--min-confidence"])
+        _serve_studio(arguments)
+    else:
+        refuse(arguments, "with --wyoming", ["--port", "--token", "--read-only"])
+        _serve_wake_words(arguments)
+
+
+def _serve_wake_words(arguments: argparse.Namespace) -> None:
+    require_extra("home-assistant", "wyoming")
+    import asyncio
+
+    from fewsound.service.wake_words import serve_wake_words
+    from fewsound.service.watched import Watched
+
+    with Watched(arguments.model, arguments.encoder) as watched:
+
+        def announce(address: str) -> None:
+            say(f"Serving the wake words {', '.join(watched.classifier.labels)}. Ctrl-C stops.")
+            print(address, flush=True)
+
+        host, port = arguments.host, arguments.wyoming
+        asyncio.run(serve_wake_words(watched, host, port, arguments.min_confidence, announce))
+
+
+def _serve_studio(arguments: argparse.Namespace) -> None:
     require_extra("serve", "fastapi", "uvicorn", "websockets", "python_multipart")
     from fewsound.studio.project import Project
     from fewsound.studio.server import Server
