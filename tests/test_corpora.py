@@ -10,8 +10,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from fewsound.data.corpora import CORPORA, ESC50, SPEECH_COMMANDS, read_corpus
 from fewsound.errors import DataError
+from fewsound.training.corpora import CORPORA, ESC50, SPEECH_COMMANDS, read_corpus
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -108,7 +108,7 @@ def test_an_archive_cannot_write_outside_its_folder(serve, tmp_path):
 
 
 def test_an_archive_that_unpacks_past_the_limit_is_refused(serve, monkeypatch):
-    monkeypatch.setattr("fewsound.data.download.MOST_BYTES", 100_000)
+    monkeypatch.setattr("fewsound.training.download.MOST_BYTES", 100_000)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("zeros", bytes(200_000))
     with pytest.raises(DataError, match="larger than the limit"):

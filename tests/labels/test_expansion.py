@@ -11,7 +11,8 @@ from sounds import write_wav
 from fewsound import Classifier
 from fewsound.annotations import Event, read_marks, to_audacity, to_csv, to_raven
 from fewsound.audio import Sound, to_wav
-from fewsound.data.annotated import read_annotated, read_detections
+from fewsound.data.annotated import read_detections
+from fewsound.data.sources import read_annotated
 from fewsound.studio.app import create_app
 from fewsound.studio.project import Project
 from fewsound.studio.review import Search

@@ -10,7 +10,6 @@ from distributed import LocalCluster
 from fewsound.audio import Sound, to_wav
 from fewsound.backbones.ecapa import EcapaBackbone, EcapaShape
 from fewsound.cli.main import main
-from fewsound.data.corpora import SPEECH_COMMANDS
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import Accuracy
 from fewsound.reproduction import Selection
@@ -18,6 +17,7 @@ from fewsound.reproduction.claims import weigh_claims
 from fewsound.reproduction.grid import Run, all_cells
 from fewsound.reproduction.report import COLUMNS, as_markdown
 from fewsound.reproduction.results import Result, SavedRuns, Score
+from fewsound.training.corpora import SPEECH_COMMANDS
 
 
 @pytest.fixture(scope="module")

@@ -38,6 +38,10 @@ class Mark:
     is_as_shown: bool = field(default=False, kw_only=True)
     channel: int | None = field(default=None, kw_only=True)
 
+    @property
+    def is_nothing(self) -> bool:
+        return self.label.casefold() == NOTHING
+
     def in_real_time(self, expansion: float) -> "Mark":
         """`expansion` is that of the mark's recording."""
         if not self.is_as_shown:

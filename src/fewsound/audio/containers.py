@@ -24,8 +24,6 @@ _ESTIMATED_LENGTHS = {"aac", "ac3", "eac3", "amr", "asf", "mpeg", "mpegts", "wav
 _OGG_PAGE_BYTES, _OGG_HEAD_BYTES, _OGG_LAST_PAGE = 65307, 27, 4
 _TRANSPORT_PACKET_BYTES = 188
 
-FRAME_FORMATS = {"mp3", "aac", "ac3", "eac3"}  # bare frames, with no container and no times
-
 
 def open_container(file: Any, form: str | None = None, **options: str) -> InputContainer:
     container: InputContainer = av.open(file, "r", form, container_options=_OPTIONS | options, **_TAGS)

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO, Self, cast
@@ -20,7 +19,6 @@ from fewsound.audio.clock import start_of
 from fewsound.audio.containers import is_cut_short, open_container
 from fewsound.audio.headers import Header
 from fewsound.audio.inputs import ENDLESS, File, Pipe
-from fewsound.audio.lost_frames import find_losses
 from fewsound.audio.mixing import Mixer, Pcm, bits_used, pick_channel
 from fewsound.audio.sound import MAX_RATE_HZ, checked_rate
 from fewsound.audio.timeline import Gap, Timeline
@@ -181,10 +179,10 @@ class AudioStream:
                         for frame in self._codec.decode(av.Packet(data))
                     )
                 return
-            losses = partial(find_losses, source.file) if isinstance(source, File) else None
-            timeline = Timeline(self._container, track, losses)
+            file = source.file if isinstance(source, File) else None
+            timeline = Timeline(self._container, track, file)
             silence = np.zeros((1, self.channel or 1), np.float32)
-            yield from _joined(timeline, self._codec.sample_rate, _BLOCK_SAMPLES if losses else 1, silence)
+            yield from _joined(timeline, self._codec.sample_rate, _BLOCK_SAMPLES if file else 1, silence)
             self.damaged |= timeline.damaged
 
     def _sample_bytes(self, first: Header) -> Iterator[bytes]:

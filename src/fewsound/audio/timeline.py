@@ -1,15 +1,16 @@
 """A compressed track's frames, with the length of whatever was lost between them, so that times stay true."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import io
+import mmap
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from math import inf
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
 
-from fewsound.audio.containers import FRAME_FORMATS, declared_seconds
-from fewsound.audio.lost_frames import LastFrame
+from fewsound.audio.containers import declared_seconds, open_container
 
 Gap = float  # seconds
 
@@ -19,19 +20,17 @@ _PADDING_SAMPLES, _PADDING_S = 3200, 0.1  # that an encoder may count in a lengt
 _MAX_GAP_S = 3600.0
 _MAX_FAILED_READS = 1000
 _CHECKSUMMED = {"flac", "ac3", "eac3"}
+_FRAME_FORMATS = {"mp3", "aac", "ac3", "eac3"}  # bare frames, with no container and no times
+_AC3 = b"\x0b\x77"
+_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICSBEGIN")
 
 
 class Timeline:
-    """`find_losses` gives the seconds lost before each packet of bare frames. A pipe has none."""
+    """`file` is what the `container` reads, to look for lost frames in. A pipe has none."""
 
-    def __init__(
-        self,
-        container: InputContainer,
-        track: av.AudioStream,
-        find_losses: Callable[[], dict[int, float]] | None,
-    ) -> None:
-        self._container, self._track, self._find_losses = container, track, find_losses
-        self._declared_s = declared_seconds(container, track) if find_losses else None
+    def __init__(self, container: InputContainer, track: av.AudioStream, file: BinaryIO | None) -> None:
+        self._container, self._track, self._file = container, track, file
+        self._declared_s = declared_seconds(container, track) if file else None
         self._now: float | None = None  # on the file's clock
         self.damaged = False
         if track.codec_context.name in _CHECKSUMMED:
@@ -39,9 +38,9 @@ class Timeline:
 
     def __iter__(self) -> Iterator[av.AudioFrame | Gap]:
         form = self._container.format.name
-        if form in FRAME_FORMATS:
+        if form in _FRAME_FORMATS:
             return self._by_bytes()
-        return self._by_pages() if form == "ogg" and self._find_losses else self._by_timestamps()
+        return self._by_pages() if form == "ogg" and self._file else self._by_timestamps()
 
     def _by_timestamps(self) -> Iterator[av.AudioFrame | Gap]:
         for _, gap, frame in self._timed_frames():
@@ -66,10 +65,10 @@ class Timeline:
         yield from page
 
     def _by_bytes(self) -> Iterator[av.AudioFrame | Gap]:
-        losses, last, self._now = None, LastFrame(), 0.0
+        losses, last, self._now = None, _LastFrame(), 0.0
         for index, (packet, frames) in enumerate(self._decoded()):
             if frames is None and losses is None:
-                losses = self._find_losses() if self._find_losses else {}
+                losses = _find_losses(self._file) if self._file else {}
                 self.damaged |= bool(losses)
             if losses and index in losses:
                 self._now += losses[index]
@@ -125,3 +124,55 @@ class Timeline:
                     yield packet, frames
                 return
             self.damaged = True
+
+
+class _LastFrame:
+    """An MP3 or AC-3 frame that is cut short still decodes, but is shorter than others with its header."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[bytes, int] = {}
+        self.is_cut = False
+
+    def note(self, packet: "av.Packet[Any]") -> None:
+        frame = bytes(packet)[:6].ljust(6)
+        header = frame[4:] if frame.startswith(_AC3) else frame[:3]
+        if frame[1] & 6:  # AAC's frames have no layer, and any size
+            self.is_cut = packet.size < self._sizes.setdefault(header, packet.size)
+
+
+def _find_losses(file: BinaryIO) -> dict[int, float]:
+    """The seconds lost before each packet that follows damage, by its number. This decodes the whole file.
+
+    Bare frames carry no times, so the bytes between the good ones say what was lost.
+    """
+    with ExitStack() as stack:
+        data: bytes | mmap.mmap
+        if isinstance(file, io.BytesIO):
+            data = file.getvalue()
+        else:
+            data = stack.enter_context(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        container = stack.enter_context(open_container(io.BytesIO(data) if isinstance(data, bytes) else data))
+        track, last = container.streams.audio[0], _LastFrame()
+        skipped: dict[int, int] = {}
+        end, good_bytes, good_s = 0, 0, 0.0
+
+        def note_skipped(index: int, start: int) -> None:
+            if end and start > end and not data[end : end + 16].startswith(_TAGS):
+                skipped[index] = start - end
+
+        with suppress(av.FFmpegError):
+            for index, packet in enumerate(container.demux(track)):
+                with suppress(av.FFmpegError):
+                    if (frames := track.codec_context.decode(packet)) and (
+                        start := data.find(bytes(packet), end)
+                    ) >= 0:
+                        note_skipped(index, start)
+                        last.note(packet)
+                        end, good_bytes = start + packet.size, good_bytes + packet.size
+                        good_s += sum(frame.samples / frame.sample_rate for frame in frames)
+        seconds_a_byte = good_s / max(good_bytes, 1)
+        # The bit rate can vary, and bytes can be missing altogether, so a stated length knows better.
+        if skipped and not last.is_cut and (declared_s := declared_seconds(container, track) or 0) > good_s:
+            seconds_a_byte = (declared_s - good_s) / (sum(skipped.values()))
+        note_skipped(-1, len(data))
+        return {index: count * seconds_a_byte for index, count in skipped.items()}

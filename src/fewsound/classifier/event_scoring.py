@@ -9,8 +9,7 @@ from fewsound.annotations import Event, Mark
 from fewsound.audio.recording import Recording
 from fewsound.classifier.classifier import Classifier
 from fewsound.data.labelled import Annotated
-from fewsound.data.marked import marked_clips, unmarked_clips
-from fewsound.data.marks import check_ends
+from fewsound.data.marked import check_ends, marked_clips, unmarked_clips
 from fewsound.data.names import class_key
 from fewsound.detection import Scanned, scan_each
 from fewsound.encoders.loading import EncoderLike

@@ -122,7 +122,7 @@ def _zone(name: str) -> tzinfo:
 
 
 def _print(scans: "Iterable[Scanned]", form: str, channel: int | None) -> None:
-    from fewsound.annotations.writing import RavenTable, to_audacity
+    from fewsound.annotations.events import RavenTable, to_audacity
 
     if form == "raven":
         table = RavenTable(channel)

@@ -94,8 +94,9 @@ def _refuse_other_options(arguments: argparse.Namespace) -> None:
 
 def _event_scores(arguments: argparse.Namespace, encoder: str | None) -> "dict[str, EventScore]":
     from fewsound.classifier import Classifier, event_scoring
-    from fewsound.data.annotated import read_annotated, read_detections
+    from fewsound.data.annotated import read_detections
     from fewsound.data.names import classes_named
+    from fewsound.data.sources import read_annotated
     from fewsound.data.splits import EVERY_SPLIT, recordings_in_split
 
     everything = read_annotated(arguments.data, arguments.annotations, arguments.label_column)

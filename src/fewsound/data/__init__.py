@@ -1,4 +1,4 @@
-"""Labelled clips from folders, manifests, annotated recordings and mappings; splits and episodes."""
+"""Labelled clips from folders, manifests, annotated recordings and Python values; splits and episodes."""
 
 from fewsound.data.labelled import LabelledClip
 from fewsound.data.names import clean_label

@@ -3,58 +3,38 @@
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fewsound.annotations.mark import NOTHING, Mark
-from fewsound.annotations.reading import read_stretches
+from fewsound.annotations import Mark
+from fewsound.annotations.formats import read_stretches
 from fewsound.audio import AudioStream
-from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under
-from fewsound.data.folders import is_background
-from fewsound.data.labelled import Annotated
+from fewsound.audio.finding import audio_under
+from fewsound.data.labelled import Annotated, annotated_by
 from fewsound.data.listing import Kind, Listing, list_folder
-from fewsound.data.names import label_in, listed, usual_spellings
-from fewsound.data.pairing import Pairing
-from fewsound.data.splits import SPLIT_SPELLINGS, split_name
+from fewsound.data.locating import Pairing, existing
+from fewsound.data.names import SPLIT_SPELLINGS, is_background, label_in, listed
 from fewsound.errors import AudioError, DataError
 from fewsound.storage import PathLike
 
 log = logging.getLogger(__name__)
 
 
-def read_annotated(
-    data: PathLike, annotations: PathLike | None = None, label_column: str | None = None
-) -> list[Annotated]:
-    """`data` is a label file, a recording with its label file beside it, or a folder of both.
-
-    `annotations` is a label file, or a folder of them, kept apart from the recordings.
-    """
-    path = existing(data)
-    if annotations is not None:
-        source = existing(annotations)
-        tables, listing = _named_tables(source, Kind.LABELS, label_column)
-        recordings = list(audio_under(path)) if path.is_dir() else [path]
-        found = _annotated(source, tables, recordings, path if path.is_dir() else None, label_column)
-        if listing:
-            replace(listing, recordings=recordings).account_for_the_rest(
-                tables, [each.path for each in found]
-            )
-        return _with_the_unmarked(found, path, recordings) if path.is_dir() else found
-    if path.is_dir():
-        return read_annotated_folder(list_folder(path, label_column), label_column)
-    if path.suffix.lower() in AUDIO_SUFFIXES:
-        beside = list_folder(path.parent, label_column, only=path)
-        tables = beside.files[Kind.LABELS] + beside.files[Kind.EMPTY]
-        beside.account_for_the_rest(tables, [path] if tables else [])
-        return _annotated(path, tables, [path], None, label_column)
+def read_label_file(path: Path, label_column: str | None) -> list[Annotated]:
     return _annotated(path, [path], list(audio_under(path.parent)), path.parent, label_column)
 
 
-def read_annotated_folder(
-    listing: Listing, label_column: str | None, could_be_clips: bool = False
-) -> list[Annotated]:
+def read_recording(path: Path, label_column: str | None) -> list[Annotated]:
+    """Its label files lie beside it, and are named after it."""
+    beside = list_folder(path.parent, label_column, only=path)
+    tables = beside.files[Kind.LABELS] + beside.files[Kind.EMPTY]
+    beside.account_for_the_rest(tables, [path] if tables else [])
+    return _annotated(path, tables, [path], None, label_column)
+
+
+def read_folder(listing: Listing, label_column: str | None, could_be_clips: bool) -> list[Annotated]:
     """If the folder `could_be_clips`, only a label file for every recording shows that it is not."""
     folder, files = listing.folder, listing.files
     tables = files[Kind.LABELS] + listing.empty_tracks + ([] if listing.recordings else files[Kind.RESULTS])
@@ -63,6 +43,17 @@ def read_annotated_folder(
     found = _annotated(folder, tables, listing.recordings, folder, label_column)
     listing.account_for_the_rest(tables, [each.path for each in found])
     return _with_the_unmarked(found, folder, listing.recordings, could_be_clips)
+
+
+def read_kept_apart(path: Path, annotations: Path, label_column: str | None) -> list[Annotated]:
+    """`path` is a recording and `annotations` a label file; either may be a folder of them."""
+    tables, listing = _named_tables(annotations, Kind.LABELS, label_column)
+    root = path if path.is_dir() else None
+    recordings = list(audio_under(root)) if root else [path]
+    found = _annotated(annotations, tables, recordings, root, label_column)
+    if listing:
+        replace(listing, recordings=recordings).account_for_the_rest(tables, [each.path for each in found])
+    return _with_the_unmarked(found, root, recordings) if root else found
 
 
 def read_detections(detections: PathLike, recordings: Sequence[Annotated]) -> dict[Path, list[Mark]]:
@@ -80,17 +71,11 @@ def read_detections(detections: PathLike, recordings: Sequence[Annotated]) -> di
         # The same results in two formats are no repeats: keep the most that any one file has.
         in_file: Counter[object] = Counter()
         kept = {}
-        for mark in filter(_is_marked, marks):
+        for mark in (mark for mark in marks if not mark.is_nothing):
             in_file[mark.row.path, (key := (mark.start, mark.end, mark.label))] += 1
             kept[key, in_file[mark.row.path, key]] = mark
         events[path] = list(kept.values())
     return events
-
-
-def existing(path: PathLike) -> Path:
-    if not os.path.exists(found := Path(path).expanduser()):  # noqa: PTH110 (Path.exists raises for a long name)
-        raise DataError(f"{found}: No such file or directory")
-    return found
 
 
 def _named_tables(
@@ -119,22 +104,7 @@ def _annotated(
         )
     if not (found := _paired(tables, Pairing(recordings, root, len(tables) == 1), label_column)):
         raise DataError(f"{source}: there are no marks" + ("" if root else f" for {recordings[0].name}"))
-    return with_marks(found)
-
-
-def with_marks(found: Mapping[Path, Sequence[Mark]]) -> list[Annotated]:
-    """Each class gets one spelling, and a repeated mark counts once."""
-    usual = usual_spellings(mark.label for marks in found.values() for mark in filter(_is_marked, marks))
-    annotated = []
-    for path, marks in found.items():
-        renamed = (
-            replace(mark, label=usual[mark.label], split=split_name(mark.split))
-            for mark in filter(_is_marked, marks)
-        )
-        once = {(mark.start, mark.end, mark.label, mark.is_unsure): mark for mark in renamed}
-        split = split_name(marks[0].split) if marks else ""
-        annotated.append(Annotated(path, [once[key] for key in sorted(once)], split))
-    return annotated
+    return annotated_by(found)
 
 
 def _paired(tables: Sequence[Path], pairing: Pairing, label_column: str | None) -> dict[Path, list[Mark]]:
@@ -159,10 +129,6 @@ def _in_real_time(marks: list[Mark], recording: Path) -> list[Mark]:
         with suppress(AudioError), AudioStream(recording) as stream:  # a bad one is named when it is heard
             return [mark.in_real_time(stream.expansion) for mark in marks]
     return marks
-
-
-def _is_marked(mark: Mark) -> bool:
-    return mark.label.casefold() != NOTHING
 
 
 def _with_the_unmarked(

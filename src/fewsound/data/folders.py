@@ -9,8 +9,7 @@ from fewsound.audio.finding import is_hidden
 from fewsound.data.labelled import BACKGROUND, LabelledClip
 from fewsound.data.listing import Kind, Listing, by_subfolder
 from fewsound.data.manifest import labels_in_manifest, read_manifest
-from fewsound.data.names import class_key, clean_label, listed
-from fewsound.data.splits import SPLIT_SPELLINGS
+from fewsound.data.names import SPLIT_SPELLINGS, class_key, clean_label, is_background, listed
 from fewsound.errors import DataError
 from fewsound.tables import TextFile
 
@@ -46,11 +45,6 @@ def read_folder(listing: Listing, label_column: str | None) -> list[LabelledClip
             )
     listing.account_for_the_rest(used)
     return clips
-
-
-def is_background(folder_name: str) -> bool:
-    """As Speech Commands and BirdNET name them."""
-    return folder_name.casefold() in ("background", "_background_noise_") or folder_name.startswith("-")
 
 
 def _by_split(folder: Path, recordings: list[Path], manifests: Collection[Path]) -> dict[Path, list[Path]]:

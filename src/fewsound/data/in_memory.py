@@ -10,8 +10,7 @@ from fewsound.annotations.columns import CLIP_COLUMNS
 from fewsound.annotations.formats import table
 from fewsound.annotations.mark import Mark
 from fewsound.audio import Clip, as_clips
-from fewsound.data.annotated import with_marks
-from fewsound.data.labelled import Annotated, LabelledClip
+from fewsound.data.labelled import Annotated, LabelledClip, annotated_by
 from fewsound.data.locating import Locator
 from fewsound.data.manifest import read_manifest
 from fewsound.data.names import clean_label, label_in
@@ -20,6 +19,8 @@ from fewsound.tables import Frame, is_missing
 
 
 def read_mapping(classes: Mapping[Any, Clip | Iterable[Clip]]) -> list[LabelledClip]:
+    if any(map(is_frame, classes.values())):
+        raise DataError(f"give one of these tables, not all: {', '.join(map(str, classes))}")
     return [clip for label, clips in classes.items() for clip in _one_class(clean_label(label), clips)]
 
 
@@ -41,9 +42,7 @@ def read_sequences(clips: Any, labels: Any) -> list[LabelledClip]:
         )
     labelled = []
     for at, (clip, given) in enumerate(zip(clips, labels, strict=True)):
-        label = (
-            given.tolist() if hasattr(given, "tolist") else given
-        )  # or a tensor would be called "tensor(1)"
+        label = given.tolist() if hasattr(given, "tolist") else given  # not "tensor(1)"
         if is_missing(label) or (isinstance(label, Sized) and not isinstance(label, str)):
             raise DataError(f"label {at} is {label!r}; each clip needs the name or number of one class")
         labelled += _one_class(clean_label(label), clip)
@@ -54,14 +53,14 @@ def is_frame(data: object) -> bool:
     return hasattr(data, "columns") or (hasattr(data, "column_names") and not isinstance(data, Mapping))
 
 
-def read_frame(data: Any, label_column: str | None) -> tuple[list[LabelledClip], list[Annotated]]:
+def read_frame(data: Any, label_column: str | None) -> list[LabelledClip] | list[Annotated]:
     """A DataFrame or a Hugging Face dataset with a manifest's columns. With times, it marks recordings."""
     headings = list(data.column_names if hasattr(data, "column_names") else data.columns)
     frame = Frame(type(data).__name__, [(str(heading), _column(data, heading)) for heading in headings])
     # A dataset's paths are often those of the computer that built it, so the audio itself comes first.
     held = next((cells for cells in frame.columns(CLIP_COLUMNS["file"]) if any(map(_is_audio, cells))), [])
     if not table.recognises(frame):
-        return read_manifest(frame, label_column, held), []
+        return read_manifest(frame, label_column, held)
     if held or not frame.has(CLIP_COLUMNS["file"]):
         raise DataError(f"{frame.path}: times mark stretches of files; give their paths, or drop the times")
     marks: dict[Path, list[Mark]] = defaultdict(list)
@@ -69,7 +68,7 @@ def read_frame(data: Any, label_column: str | None) -> tuple[list[LabelledClip],
     for mark in table.read(frame, label_column):
         label = "" if mark.is_unsure and not mark.label else label_in(mark.row, mark.label)
         marks[locator.locate(mark.row)].append(replace(mark, label=label))
-    return [], with_marks(marks)
+    return annotated_by(marks)
 
 
 def _column(data: Any, heading: object) -> list[Any]:

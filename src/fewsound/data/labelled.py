@@ -1,11 +1,12 @@
 """What labelled data is read into: clips with a label each, or recordings with their marks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fewsound.annotations import Mark
 from fewsound.audio import Clip
+from fewsound.data.names import split_name, usual_spellings
 
 BACKGROUND = ""
 """The label of a clip that holds none of the classes."""
@@ -25,11 +26,26 @@ class LabelledClip:
 class Annotated:
     """A recording and its marks, in order of time. One from a background folder has none.
 
-    `split` and `channel` are the recording's own, for when it has no marks to say.
+    `split` is the recording's own, for when it has no marks to say.
     """
 
     path: Path
     marks: Sequence[Mark]
     split: str = ""
     is_background: bool = False
-    channel: int | None = None
+
+
+def annotated_by(found: Mapping[Path, Sequence[Mark]]) -> list[Annotated]:
+    """Each class gets one spelling, and a repeated mark counts once."""
+    usual = usual_spellings(mark.label for marks in found.values() for mark in marks if not mark.is_nothing)
+    annotated = []
+    for path, marks in found.items():
+        renamed = (
+            replace(mark, label=usual[mark.label], split=split_name(mark.split))
+            for mark in marks
+            if not mark.is_nothing
+        )
+        once = {(mark.start, mark.end, mark.label, mark.is_unsure): mark for mark in renamed}
+        split = split_name(marks[0].split) if marks else ""
+        annotated.append(Annotated(path, [once[key] for key in sorted(once)], split))
+    return annotated

@@ -10,8 +10,8 @@ from enum import Enum
 from pathlib import Path
 
 from fewsound.annotations.columns import CLIP_COLUMNS, with_label
-from fewsound.annotations.reading import format_of, not_understood
-from fewsound.annotations.writing import ALL_EVENTS, HEADERS
+from fewsound.annotations.events import ALL_EVENTS, HEADERS
+from fewsound.annotations.formats import format_of, not_understood
 from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under, is_hidden
 from fewsound.data.locating import folded, stems
 from fewsound.data.names import listed
@@ -52,10 +52,16 @@ class Listing:
     files: Mapping[Kind, list[Path]]
 
     @property
-    def has_class_folders(self) -> bool:
-        """Whether the recordings are all in sub-folders, and in more than one."""
+    def could_be_clips(self) -> bool:
+        """Whether there is a manifest, or the recordings are all in sub-folders, and in more than one."""
         inner = by_subfolder(self.folder, self.recordings)
-        return len(inner) > 1 and self.folder not in inner
+        return bool(self.files[Kind.MANIFEST]) or (len(inner) > 1 and self.folder not in inner)
+
+    @property
+    def has_marks(self) -> bool:
+        """Recordings that have only results, or only empty label tracks, are no class of clips either."""
+        is_examined = self.files[Kind.RESULTS] or self.empty_tracks
+        return bool(self.files[Kind.LABELS] or (is_examined and not self.could_be_clips))
 
     @property
     def empty_tracks(self) -> list[Path]:

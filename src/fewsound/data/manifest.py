@@ -8,8 +8,7 @@ from fewsound.annotations.columns import CLIP_COLUMNS, with_label
 from fewsound.audio import Clip
 from fewsound.data.labelled import LabelledClip
 from fewsound.data.locating import Locator
-from fewsound.data.names import class_key, label_in
-from fewsound.data.splits import split_name
+from fewsound.data.names import class_key, label_in, split_name
 from fewsound.errors import DataError
 from fewsound.tables import Row, Table, TextFile
 

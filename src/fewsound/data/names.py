@@ -1,4 +1,4 @@
-"""The rules for class names. Those that differ only in letter case or spacing are one class."""
+"""The rules for the names of classes and splits. Those that differ only in letter case or spacing are one."""
 
 import logging
 import unicodedata
@@ -9,6 +9,11 @@ from fewsound.errors import DataError
 from fewsound.tables import Row
 
 MAX_LABEL_LENGTH = 255
+SPLIT_SPELLINGS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
 _LISTED = 10
 
 log = logging.getLogger(__name__)
@@ -63,6 +68,15 @@ def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
         if (other := usual.setdefault(class_key(label), label)) != label:
             log.info("'%s' and '%s' are one class", other, label)
     return {label: usual[class_key(label)] for label in counts}
+
+
+def split_name(spelling: str) -> str:
+    return SPLIT_SPELLINGS.get(key := class_key(spelling), key)
+
+
+def is_background(folder_name: str) -> bool:
+    """As Speech Commands and BirdNET name them."""
+    return folder_name.casefold() in ("background", "_background_noise_") or folder_name.startswith("-")
 
 
 def listed(things: Collection[object]) -> str:

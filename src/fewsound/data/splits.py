@@ -5,21 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fewsound.data.labelled import BACKGROUND, Annotated, LabelledClip
-from fewsound.data.names import class_key
+from fewsound.data.names import split_name
 from fewsound.errors import DataError
 
-SPLIT_SPELLINGS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
 EVERY_SPLIT = "all"
 
 log = logging.getLogger(__name__)
-
-
-def split_name(spelling: str) -> str:
-    return SPLIT_SPELLINGS.get(key := class_key(spelling), key)
 
 
 def in_split(clips: Sequence[LabelledClip], splits: str | None = EVERY_SPLIT) -> list[LabelledClip]:

@@ -7,9 +7,9 @@ from functools import cache
 from importlib.resources import files
 from itertools import product
 
-from fewsound.data.corpora import CORPORA
 from fewsound.encoders.transforms import TRANSFORMS
 from fewsound.errors import DataError
+from fewsound.training.corpora import CORPORA
 
 WAYS = 5
 MODES = ("fixed", "adapted")

@@ -6,12 +6,12 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fewsound.data.corpora import CORPORA, read_corpus
 from fewsound.errors import require_extra
 from fewsound.reproduction.grid import Selection
 from fewsound.reproduction.report import write_report
 from fewsound.reproduction.results import Result, SavedRuns
 from fewsound.storage import PathLike
+from fewsound.training.corpora import CORPORA, read_corpus
 from fewsound.training.settings import Settings
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from fewsound.annotations import to_audacity, to_csv, to_jsonl, to_raven
-from fewsound.annotations.writing import ALL_EVENTS
+from fewsound.annotations.events import ALL_EVENTS
 from fewsound.data.names import listed
 from fewsound.detection import Scanned
 from fewsound.errors import DataError, FewsoundError

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from fewsound.annotations.columns import COLUMNS, labelled, with_label
+from fewsound.annotations.events import HEARD_COLUMN
 from fewsound.annotations.mark import Mark, marks_of
-from fewsound.annotations.writing import HEARD_COLUMN
 from fewsound.errors import DataError
 from fewsound.tables import Row, TextFile
 

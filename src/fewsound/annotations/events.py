@@ -1,4 +1,4 @@
-"""Events as the text of a Raven selection table, an Audacity label track, a CSV file or JSON lines.
+"""Events, and their text as a Raven selection table, an Audacity label track, a CSV file or JSON lines.
 
 Editors ignore a recording's time `expansion`, so their formats get the file's own time and Hz.
 """
@@ -7,8 +7,8 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from datetime import datetime
 
-from fewsound.annotations.event import Event
 from fewsound.tables import as_spreadsheet_text, csv_cell, json_line
 
 _RAVEN_COLUMNS = (
@@ -20,6 +20,23 @@ ALL_EVENTS = "all-detections"
 """The name of the table that repeats the results in its folder."""
 HEADERS = (_RAVEN_COLUMNS, "path,start,end,label,confidence", '{"path": ')
 """How the forms below begin."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """Times are seconds from the start of the recording or stream. What a person marked has confidence 1.
+
+    `low_hz` and `high_hz` are the band that the sound lies in, or None if it is not known.
+    `time` is when it starts, with a zone if the recorder gave one; None if the recording's start is unknown.
+    """
+
+    start: float
+    end: float
+    label: str
+    confidence: float = 1.0
+    low_hz: float | None = None
+    high_hz: float | None = None
+    time: datetime | None = None
 
 
 @dataclass

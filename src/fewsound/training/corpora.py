@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fewsound.audio import clip_name
-from fewsound.data.download import download_and_unpack
 from fewsound.data.labelled import LabelledClip
 from fewsound.data.names import clean_label
 from fewsound.data.sources import read_labelled
 from fewsound.errors import DataError
 from fewsound.storage import PathLike, cache_folder, locked
 from fewsound.tables import TextFile
+from fewsound.training.download import download_and_unpack
 
 
 @dataclass(frozen=True)
