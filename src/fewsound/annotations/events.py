@@ -40,41 +40,51 @@ class Event:
 
 
 @dataclass
-class RavenTable:
-    """The rows of a table over a sequence of recordings, in which numbers and times run on.
+class EventWriter:
+    """One text in a `form` (raven, audacity, csv or jsonl): its header, then each recording's rows.
 
-    Raven has no number for a mix of channels, so a `channel` that was chosen is also in a column of its own.
+    In a Raven table, numbers and times run on from one recording to the next. Raven has no number for a mix
+    of channels, so a `channel` that was chosen is also in a column of its own.
     """
 
+    form: str
     channel: int | None = None
-    selections: int = 0
-    elapsed_s: float = 0.0
+    _selections: int = 0
+    _elapsed_s: float = 0.0
 
     @property
     def header(self) -> str:
-        return _RAVEN_COLUMNS + (f"\t{HEARD_COLUMN}\n" if self.channel else "\n")
+        if self.form == "raven":
+            return _RAVEN_COLUMNS + (f"\t{HEARD_COLUMN}\n" if self.channel else "\n")
+        return _csv([["path", *(field.name for field in fields(Event))]]) if self.form == "csv" else ""
 
     def rows(
         self,
         events: Iterable[Event],
         recording: str,
-        high_hz: float,
+        high_hz: float = 8000,
         seconds: float = 0,
         expansion: float = 1,
     ) -> str:
-        high_hz, seconds = high_hz / expansion, seconds * expansion
-        path, rows = as_spreadsheet_text(" ".join(recording.replace("\t", " ").splitlines())), []
-        for event in _as_shown(events, expansion):
-            self.selections += 1
-            rows.append(
-                f"{self.selections}\tSpectrogram 1\t{self.channel or 1}\t{self.elapsed_s + event.start:.6f}\t"
-                f"{self.elapsed_s + event.end:.6f}\t{event.low_hz or 0:.1f}\t{event.high_hz or high_hz:.1f}\t"
-                f"{as_spreadsheet_text(event.label)}\t"
-                f"{event.confidence:.4f}\t{path}\t{event.start:.6f}"
-                + (f"\t{self.channel}\n" if self.channel else "\n")
-            )
-        self.elapsed_s += seconds
+        """In Raven, an event with no band spans 0 to `high_hz`."""
+        if self.form == "csv":
+            return _csv([recording, *vars(event).values()] for event in events)
+        if self.form == "jsonl":
+            return "".join(json_line({"path": recording, **vars(event)}) + "\n" for event in events)
+        if self.form == "audacity":
+            return to_audacity(events, expansion)
+        path = as_spreadsheet_text(" ".join(recording.replace("\t", " ").splitlines()))
+        rows = [self._selection(event, path, high_hz / expansion) for event in _as_shown(events, expansion)]
+        self._elapsed_s += seconds * expansion
         return "".join(rows)
+
+    def _selection(self, event: Event, path: str, high_hz: float) -> str:
+        self._selections += 1
+        return (
+            f"{self._selections}\tSpectrogram 1\t{self.channel or 1}\t{self._elapsed_s + event.start:.6f}\t"
+            f"{self._elapsed_s + event.end:.6f}\t{event.low_hz or 0:.1f}\t{event.high_hz or high_hz:.1f}\t"
+            f"{as_spreadsheet_text(event.label)}\t{event.confidence:.4f}\t{path}\t{event.start:.6f}"
+        ) + (f"\t{self.channel}\n" if self.channel else "\n")
 
 
 def to_raven(
@@ -84,9 +94,8 @@ def to_raven(
     expansion: float = 1,
     channel: int | None = None,
 ) -> str:
-    """One recording's table. An event with no band spans 0 to `high_hz`."""
-    table = RavenTable(channel)
-    return table.header + table.rows(events, recording, high_hz, expansion=expansion)
+    writer = EventWriter("raven", channel)
+    return writer.header + writer.rows(events, recording, high_hz, expansion=expansion)
 
 
 def to_audacity(events: Iterable[Event], expansion: float = 1) -> str:
@@ -99,19 +108,16 @@ def to_audacity(events: Iterable[Event], expansion: float = 1) -> str:
     return "".join(lines)
 
 
-def to_csv(events: Iterable[Event], recording: str = "", header: bool = True) -> str:
+def to_csv(events: Iterable[Event], recording: str = "") -> str:
     """The columns of `fewsound detect --format csv`, which `fit` reads as a manifest."""
+    writer = EventWriter("csv")
+    return writer.header + writer.rows(events, recording)
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    if header:
-        writer.writerow(["path", *(field.name for field in fields(Event))])
-    for event in events:
-        writer.writerow(map(csv_cell, [recording, *vars(event).values()]))
+    csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
     return text.getvalue()
-
-
-def to_jsonl(events: Iterable[Event], recording: str = "") -> str:
-    return "".join(json_line({"path": recording, **vars(event)}) + "\n" for event in events)
 
 
 def _as_shown(events: Iterable[Event], expansion: float) -> Iterator[Event]:

@@ -18,7 +18,7 @@ from fewsound.arrays import Floats
 from fewsound.audio.clock import start_of
 from fewsound.audio.containers import is_cut_short, open_container
 from fewsound.audio.headers import Header
-from fewsound.audio.inputs import ENDLESS, File, Pipe
+from fewsound.audio.inputs import ENDLESS, File, Input, Pipe
 from fewsound.audio.mixing import Mixer, Pcm, bits_used, pick_channel
 from fewsound.audio.sound import MAX_RATE_HZ, checked_rate
 from fewsound.audio.timeline import Gap, Timeline
@@ -59,7 +59,7 @@ class AudioStream:
         self._pipe = source if isinstance(source, Pipe) else None
         with self._explained(), ExitStack() as stack:
             if isinstance(source, Pipe):
-                self._input: File | Pipe = source
+                self._input: Input = source
             elif (file := stack.enter_context(_opened(source))).seekable():
                 self._input = File(file)
             else:

@@ -1,17 +1,10 @@
-"""The bytes of a file or a pipe, read by their place."""
+"""The bytes of a file or a pipe, read by their place. `at` gives fewer than asked only at the end."""
 
 import io
 import sys
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 ENDLESS = sys.maxsize
-
-
-class Input(Protocol):
-    size: int
-
-    def at(self, offset: int, count: int) -> bytes:
-        """Fewer than `count` bytes only at the end."""
 
 
 class File:
@@ -52,3 +45,6 @@ class Pipe:
         except KeyboardInterrupt as interrupt:
             self.interrupt = interrupt
             return b""
+
+
+Input = File | Pipe

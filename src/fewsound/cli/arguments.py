@@ -86,6 +86,12 @@ def whole(text: str) -> int:
     return int(text)
 
 
+def share(text: str) -> float:
+    if not 0 <= (value := float(text)) <= 1:
+        raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
+    return value
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     """A classifier file, and the way to say where its encoder is now."""
     parser.add_argument("model", metavar="MODEL", help="a classifier file")
@@ -142,3 +148,22 @@ def add_skip_bad(parser: argparse.ArgumentParser) -> None:
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="audio files, or folders of them")
+
+
+def add_min_confidence(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--min-confidence",
+        type=share,
+        default=0.5,
+        metavar="P",
+        help="lower for near misses too, higher for fewer false alarms (default: 0.5)",
+    )
+
+
+def add_annotations(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--annotations",
+        action=Once,
+        metavar="PATH",
+        help="label files that are not named after DATA's recordings",
+    )

@@ -11,14 +11,13 @@ from fewsound.cli.arguments import (
     add_channel,
     add_clips,
     add_format,
+    add_min_confidence,
     add_model,
     add_paths,
     command,
     refuse,
 )
-from fewsound.cli.events import EVENT_COLUMNS, add_min_confidence
-from fewsound.cli.failures import Failures
-from fewsound.cli.output import Record, counted, print_records, say
+from fewsound.cli.output import EVENT_COLUMNS, Failures, Record, counted, print_records, say
 from fewsound.errors import DataError
 
 if TYPE_CHECKING:
@@ -122,23 +121,20 @@ def _zone(name: str) -> tzinfo:
 
 
 def _print(scans: "Iterable[Scanned]", form: str, channel: int | None) -> None:
-    from fewsound.annotations.events import RavenTable, to_audacity
+    from fewsound.annotations.events import EventWriter
 
-    if form == "raven":
-        table = RavenTable(channel)
-        print(table.header, end="")
-        for scanned in scans:
-            path = str(Path(scanned.name).absolute())
-            rows = table.rows(scanned.events, path, scanned.rate / 2, scanned.seconds, scanned.expansion)
-            print(rows, end="", flush=True)
-    elif form == "audacity":
-        for scanned in scans:
-            print(to_audacity(scanned.events, scanned.expansion), end="")
-    else:
+    if form == "table":
         print_records(_records(scans), ["path", *EVENT_COLUMNS], form)
+        return
+    writer = EventWriter(form, channel)
+    print(writer.header, end="")
+    for scanned in scans:
+        path = str(Path(scanned.name).absolute()) if form == "raven" else scanned.name
+        rows = writer.rows(scanned.events, path, scanned.rate / 2, scanned.seconds, scanned.expansion)
+        print(rows, end="", flush=True)  # a killed run keeps the recordings that it finished
 
 
 def _records(scans: "Iterable[Scanned]") -> Iterator[Record]:
     for scanned in scans:
         yield from ({"path": scanned.name, **vars(event)} for event in scanned.events)
-        sys.stdout.flush()  # a killed run keeps the recordings that it finished
+        sys.stdout.flush()

@@ -4,8 +4,7 @@ from itertools import chain
 from pathlib import Path
 
 from fewsound.cli.arguments import Commands, add_encoder, add_paths, command, refuse
-from fewsound.cli.failures import Failures
-from fewsound.cli.output import print_records, say
+from fewsound.cli.output import Failures, print_records, say
 from fewsound.errors import AudioError, DataError
 
 

@@ -4,19 +4,28 @@ from typing import TYPE_CHECKING
 
 from fewsound.cli.arguments import (
     Commands,
+    Once,
+    add_annotations,
     add_encoder,
     add_format,
+    add_min_confidence,
     add_split,
     command,
     positive,
     refuse,
+    refuse_all_but,
+    share,
     whole,
 )
-from fewsound.cli.events import EVENT_SCORING_OPTIONS, add_event_scoring, print_event_scores
 from fewsound.cli.output import Record, print_records, say
+from fewsound.errors import DataError
 
 if TYPE_CHECKING:
+    from fewsound.evaluation.events import EventScore
     from fewsound.evaluation.labelled import EmbeddedSet
+
+_EVENT_OPTIONS = ["--model", "--detections", "--dcase", "--iou", "--annotations", "--min-confidence"]
+_EVENT_METRICS = ["precision", "recall", "f1", "false_alarms_an_hour", "hits", "false_alarms", "misses"]
 
 
 def register(commands: Commands) -> None:
@@ -56,20 +65,33 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--enrol", type=_names, metavar="A,B", help="an open set in which these classes are taught"
     )
-    add_event_scoring(parser)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--model", action=Once, help="score this classifier's events against DATA's label files"
+    )
+    source.add_argument("--detections", action=Once, metavar="PATH", help="score these stored events instead")
+    parser.add_argument("--dcase", action="store_true", help="score events by the DCASE few-shot protocol")
+    parser.add_argument(
+        "--iou", type=share, default=0, help="a hit overlaps a mark by more than this (default: 0)"
+    )
+    add_annotations(parser)
+    add_min_confidence(parser)
     add_encoder(parser, several=True)
     add_format(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    is_timed = arguments.model or arguments.detections or arguments.dcase or arguments.annotations
+    records = _on_events(arguments) if is_timed else _on_clips(arguments)
+    print_records(records, list(records[0]), arguments.format)
+
+
+def _on_clips(arguments: argparse.Namespace) -> list[Record]:
     from fewsound.data import read_labelled
     from fewsound.encoders.loading import load_encoder
     from fewsound.evaluation.labelled import EmbeddedSet
 
-    if arguments.model or arguments.detections or arguments.dcase or arguments.annotations:
-        print_event_scores(arguments)
-        return
-    refuse(arguments, "without --model, --detections or --dcase", EVENT_SCORING_OPTIONS)
+    refuse(arguments, "without --model, --detections or --dcase", _EVENT_OPTIONS)
     if arguments.open_set or arguments.enrol:
         refuse(arguments, "on an open set", ["--centroid"])
     if arguments.enrol:
@@ -81,7 +103,7 @@ def run(arguments: argparse.Namespace) -> None:
         data = EmbeddedSet.of(clips, encoder, split=arguments.split, exclude=arguments.exclude)
         records += [{**record, "encoder": name} for record in _measured(data, arguments)]
     say(f"{len(data.labels):,} clips of {len(set(data.labels))} classes; the interval is the 95% half-width.")
-    print_records(records, list(records[0]), arguments.format)
+    return records
 
 
 def _measured(data: "EmbeddedSet", arguments: argparse.Namespace) -> list[Record]:
@@ -106,6 +128,72 @@ def _measured(data: "EmbeddedSet", arguments: argparse.Namespace) -> list[Record
         return [each | record for each in records]
     accuracy = data.accuracy(ways, *settings, centroid=arguments.centroid)
     return [{"accuracy": accuracy.mean, "interval": accuracy.interval} | record]
+
+
+def _on_events(arguments: argparse.Namespace) -> list[Record]:
+    if not (arguments.model or arguments.detections or arguments.dcase):
+        raise DataError("say which events to score: --model MODEL, --detections PATH or --dcase")
+    shared = ["--split", "--exclude", "--label-column", "--encoder", "--format"]
+    refuse_all_but(arguments, "when events are scored", [*_EVENT_OPTIONS, *shared])
+    if arguments.dcase:
+        refuse(arguments, "with --dcase, whose rule is an overlap above 0.3", ["--iou"])
+    if arguments.detections:
+        refuse(arguments, "on stored detections", ["--encoder"])
+    encoders = list(dict.fromkeys(arguments.encoder)) if "encoder" in arguments.given else [None]
+    return [
+        {**record, "encoder": encoder} if len(encoders) > 1 else record
+        for encoder in encoders
+        for record in _event_records(arguments, encoder)
+    ]
+
+
+def _event_records(arguments: argparse.Namespace, encoder: str | None) -> list[Record]:
+    from dataclasses import replace
+
+    from fewsound.evaluation.events import EventScore
+
+    scores = _event_scores(arguments, encoder)
+    total = sum(scores.values(), EventScore())
+    if not arguments.dcase:  # every class was sought in the same audio
+        total = replace(total, seconds=total.seconds / len(scores))
+    key = "path" if arguments.dcase else "label"
+    return [
+        {key: name} | {metric: getattr(score, metric) for metric in _EVENT_METRICS}
+        for name, score in [*scores.items(), ("(all)", total)]
+    ]
+
+
+def _event_scores(arguments: argparse.Namespace, encoder: str | None) -> "dict[str, EventScore]":
+    from fewsound.classifier import Classifier, event_scoring
+    from fewsound.data.annotated import read_detections
+    from fewsound.data.names import classes_named
+    from fewsound.data.sources import read_annotated
+    from fewsound.data.splits import EVERY_SPLIT, recordings_in_split
+
+    everything = read_annotated(arguments.data, arguments.annotations, arguments.label_column)
+    given = {name: getattr(arguments, name) for name in arguments.given}
+    classifier = Classifier.load(arguments.model, encoder) if arguments.model else None
+    stored = read_detections(arguments.detections, everything) if arguments.detections else {}
+    labels = (
+        classifier.labels if classifier else sorted({e.label for own in stored.values() for e in own} - {""})
+    )
+    marked = (mark.label for each in everything for mark in each.marks)
+    excluded = classes_named(arguments.exclude, [*labels, *marked], "exclude")
+    recordings = recordings_in_split(everything, given.get("split", EVERY_SPLIT))
+    if arguments.dcase:
+        recordings = event_scoring.dcase_tasks(recordings, excluded)
+    if classifier:
+        found = event_scoring.detect_in(classifier, recordings, arguments.min_confidence)
+    elif arguments.detections:
+        found = event_scoring.stored_detections(stored, recordings, given.get("min_confidence"))
+    else:
+        found = event_scoring.detect_few_shot(recordings, encoder or "default", arguments.min_confidence)
+    if arguments.dcase:
+        return event_scoring.scores_by_recording(recordings, found, excluded)
+    scores = event_scoring.scores_by_class(recordings, found, labels, arguments.iou)
+    if not (scores := {name: score for name, score in scores.items() if name not in excluded}):
+        raise DataError("every class is excluded")
+    return scores
 
 
 def _names(text: str) -> list[str]:

@@ -1,8 +1,15 @@
 import argparse
 from pathlib import Path
 
-from fewsound.cli.arguments import Commands, add_channel, add_encoder, add_skip_bad, add_split, command
-from fewsound.cli.events import add_annotations
+from fewsound.cli.arguments import (
+    Commands,
+    add_annotations,
+    add_channel,
+    add_encoder,
+    add_skip_bad,
+    add_split,
+    command,
+)
 from fewsound.cli.output import counted, say
 from fewsound.errors import ClassifierFileError
 

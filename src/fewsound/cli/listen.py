@@ -17,13 +17,13 @@ from fewsound.cli.arguments import (
     add_channel,
     add_clips,
     add_format,
+    add_min_confidence,
     add_model,
     command,
     positive,
     refuse,
 )
-from fewsound.cli.events import EVENT_COLUMNS, add_min_confidence
-from fewsound.cli.output import print_records, say
+from fewsound.cli.output import EVENT_COLUMNS, print_records, say
 from fewsound.errors import require_extra
 
 if TYPE_CHECKING:

@@ -5,14 +5,43 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain, islice
+from pathlib import Path
 
+from fewsound.errors import FewsoundError
 from fewsound.tables import csv_cell, iso_time, json_line
 
 Record = Mapping[str, object]
 
+EVENT_COLUMNS = ["start", "end", "label", "confidence", "low_hz", "high_hz", "time"]
 NONE_OF_THESE = "(none of these)"
 _ROWS_THAT_SET_WIDTHS = 50
 _DECIMALS = {"start": 4, "end": 4, "low_hz": 0, "high_hz": 0}  # a bat's call can last 1 ms
+
+
+class Failures:
+    """Carry on past bad files, name each one, and fail at the end."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.count else 0
+
+    def report(self, error: FewsoundError) -> None:
+        self.count += 1
+        say(f"error: {error}")
+
+    def find_audio(self, paths: Iterable[str]) -> list[Path]:
+        from fewsound.audio import find_audio
+
+        found = []
+        for path in paths:
+            try:
+                found += find_audio(path, self.report)
+            except FewsoundError as error:
+                self.report(error)
+        return found
 
 
 def printable(text: str) -> str:

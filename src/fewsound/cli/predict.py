@@ -2,8 +2,7 @@ import argparse
 from collections.abc import Iterator
 
 from fewsound.cli.arguments import Commands, add_format, add_model, add_paths, command
-from fewsound.cli.failures import Failures
-from fewsound.cli.output import Record, print_records
+from fewsound.cli.output import Failures, Record, print_records
 from fewsound.errors import AudioError
 
 

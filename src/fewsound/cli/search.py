@@ -10,8 +10,7 @@ from fewsound.cli.arguments import (
     command,
     positive,
 )
-from fewsound.cli.failures import Failures
-from fewsound.cli.output import counted, print_records, say
+from fewsound.cli.output import Failures, counted, print_records, say
 
 
 def register(commands: Commands) -> None:

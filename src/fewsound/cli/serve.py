@@ -1,8 +1,7 @@
 import argparse
 import os
 
-from fewsound.cli.arguments import Commands, command, refuse, whole
-from fewsound.cli.events import add_min_confidence
+from fewsound.cli.arguments import Commands, add_min_confidence, command, refuse, whole
 from fewsound.cli.output import say
 from fewsound.errors import require_extra
 

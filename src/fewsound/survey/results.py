@@ -9,8 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
-from fewsound.annotations import to_audacity, to_csv, to_jsonl, to_raven
-from fewsound.annotations.events import ALL_EVENTS
+from fewsound.annotations.events import ALL_EVENTS, EventWriter
 from fewsound.data.names import listed
 from fewsound.detection import Scanned
 from fewsound.errors import DataError, FewsoundError
@@ -74,10 +73,11 @@ class SurveyFolder:
 
     def sum_up(self, tally: Tally, clips: ClipsFolder | None) -> Path:
         """Count and cut what any run has found, with the user's edits. Returns the table of it all."""
+        writer = EventWriter("csv")
         with tempfile.TemporaryFile(dir=self._folder.path) as rows:  # a season of bats has millions
-            rows.write(to_csv([]).encode())
+            rows.write(_encoded(writer.header))
             for found in progress(self._everything(), None, "summing up"):
-                rows.write(_encoded(to_csv(found.events, str(found.path), header=False)))
+                rows.write(_encoded(writer.rows(found.events, str(found.path))))
                 tally.add(found)
                 if clips:
                     clips.cut(found)
@@ -104,20 +104,15 @@ class SurveyFolder:
 
     def _write(self, recording: Path, scanned: Scanned, stamp: list[int]) -> None:
         """`stamp` is from before the scan, so that a recording that grew meanwhile is done again."""
-        events, path = scanned.events, str(absolute(recording))
-        if self._form == "raven":
-            text = to_raven(events, path, scanned.rate / 2, scanned.expansion, self._channel)
-        elif self._form == "audacity":
-            text = to_audacity(events, scanned.expansion)
-        else:
-            text = (to_csv if self._form == "csv" else to_jsonl)(events, path)
+        writer, path = EventWriter(self._form, self._channel), str(absolute(recording))
+        rows = writer.rows(scanned.events, path, scanned.rate / 2, expansion=scanned.expansion)
         name, digest = self._name_of(recording), digest_of(recording)
         source = {
             "stamp": stamp,
             "digest": digest if _stamp(recording) == stamp else None,
             "found": Found.from_scan(scanned, self._root).record(),  # more than some formats hold
         }
-        if not self._folder.write(name, _encoded(text), source):
+        if not self._folder.write(name, _encoded(writer.header + rows), source):
             raise _edited(self._folder.path / name)
 
     def _everything(self) -> Iterator[Found]:
