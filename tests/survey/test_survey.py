@@ -167,6 +167,16 @@ def test_a_renamed_recording_counts_once_and_an_edited_table_is_kept(survey, run
     assert Path("out/all-detections.csv").read_text() == "mine"
 
 
+def test_a_survey_that_is_not_there_leaves_its_results_alone(survey, run):
+    run("detect", "m", "survey", "-o", "out")
+    before = visible("out")
+    Path("survey").rename("unplugged")
+    for output in ("out", "new"):
+        status, _, err = run("detect", "m", "survey", "-o", output)
+        assert status == 1 and "found no recording" in err
+    assert visible("out") == before and not Path("new").exists()
+
+
 def test_a_time_expanded_recording_has_real_times_and_clips_and_is_played_slowly(tmp_path, monkeypatch, run):
     monkeypatch.chdir(tmp_path)
     rate, times = 250_000, [0.2, 0.5, 0.8, 1.1, 1.4]

@@ -1,4 +1,5 @@
 import argparse
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
@@ -77,6 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
     paths = list(dict.fromkeys(failures.find_audio(arguments.paths)))
     if arguments.format == "audacity" and len(paths) > 1 and not output:
         raise DataError("an Audacity label file is for one recording; add -o FOLDER to get one for each")
+    if output and not any(map(os.path.exists, paths)):  # an unplugged disk must not empty the summary
+        raise DataError(f"{', '.join(arguments.paths)}: found no recording, so {output} is left as it is")
     classifier = Classifier.load(arguments.model, arguments.encoder)
     scan = partial(
         scan_archive,
