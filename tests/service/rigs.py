@@ -120,7 +120,7 @@ def http(answer):
     return Handler
 
 
-def rtsp(sessions, rate, channels=1):
+def rtsp(sessions, rate, channels=1, packet_bytes=640):
     """A camera that asks for a login. Each viewer gets the chunks of 16-bit samples of the next session."""
     sdp = (
         "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=camera\r\nt=0 0\r\n"
@@ -148,9 +148,11 @@ def rtsp(sessions, rate, channels=1):
                 if isinstance(chunk, int):  # so many samples never reach the viewer
                     clock += chunk
                     continue
-                for at in range(0, len(chunk), 640):
-                    samples = np.frombuffer(chunk[at : at + 640], "<i2").astype(">i2")
-                    packet = struct.pack(">BBHII", 0x80, 96, number, clock, 1) + samples.tobytes()
+                for at in range(0, len(chunk), packet_bytes):
+                    samples = np.frombuffer(chunk[at : at + packet_bytes], "<i2").astype(">i2")
+                    packet = (
+                        struct.pack(">BBHII", 0x80, 96, number % 2**16, clock % 2**32, 1) + samples.tobytes()
+                    )
                     self.wfile.write(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
                     number, clock = number + 1, clock + len(samples) // channels
             self.request.shutdown(socket.SHUT_WR)
