@@ -1,12 +1,13 @@
+import shutil
 from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
 from rigs import pcm
-from scenes import PLAN, household, scene
+from scenes import PLAN, RATE, household, scene
 
-from fewsound import Event, FewsoundError
-from fewsound.audio import find_audio, read
+from fewsound import Classifier, Event, FewsoundError
+from fewsound.audio import Sound, find_audio, read
 from fewsound.audio.event_clips import MAX_EVENT_S
 from fewsound.service.clips import KEPT_S, ClipFolder
 from fewsound.service.history import History
@@ -79,3 +80,12 @@ def test_a_clip_that_cannot_be_written_stops_nothing(listen, tmp_path):
 def test_two_listeners_cannot_share_a_folder(tmp_path):
     with ClipFolder(tmp_path, 1), pytest.raises(FewsoundError, match="another listener"):
         ClipFolder(tmp_path, 1).__enter__()
+
+
+def test_a_false_alarm_s_clip_given_as_background_counts_against_it(listen, model, run, tmp_path):
+    path, heard = shutil.copy(model, tmp_path), tmp_path / "heard"
+    higher_bell = Sound(scene([("doorbell", 2)], 6).samples, round(RATE * 1.2)).at_rate(RATE)
+    _, (_, before), _ = listen("-", "--ends", "--clips", heard, data=pcm(higher_bell))
+    assert run("add", path, "--background", heard)[0] == 0
+    after = Classifier.load(path).detect(higher_bell)
+    assert max((event.confidence for event in after), default=0) < before["confidence"] - 0.05
