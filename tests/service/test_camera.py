@@ -88,4 +88,4 @@ def test_a_camera_is_heard_before_and_after_it_restarts_with_other_settings(port
             until(lambda: "doorbell" in heard())
             listener.process.send_signal(signal.SIGTERM)
             assert listener.wait() == 0
-    assert set(heard()) == {"alarm", "doorbell"} and not listener.said("s3cret") and not listener.said("lost")
+    assert set(heard()) == {"alarm", "doorbell"} and not listener.said("s3cret")

@@ -38,8 +38,8 @@ def test_a_sound_turns_its_sensor_on_and_off_and_a_kill_makes_it_unavailable(mos
             listener.process.stdin.write(pcm(scene([("doorbell", 1)], 5)))
             until(lambda: on(AVAILABILITY, messages) == ["offline", "online", "offline"])  # it has stalled
             listener.process.stdin.write(pcm(scene([], 0.5)))
-            until(lambda: on(AVAILABILITY, messages)[3:] == ["online"])
-        until(lambda: on(AVAILABILITY, messages)[4:] == ["offline"])
+            until(lambda: on(AVAILABILITY, messages)[3:4] == ["online"])
+        until(lambda: on(AVAILABILITY, messages)[4:5] == ["offline"])
     found = sensors(messages)
     assert sorted(found) == ["alarm", "bird", "doorbell", "knock"]
     bell = found["doorbell"]

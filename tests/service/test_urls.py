@@ -61,7 +61,7 @@ def test_a_dropped_stream_gives_its_pending_event_and_is_opened_again(scheme, mo
 @pytest.mark.parametrize("scheme", OPENERS)
 def test_a_server_that_goes_quiet_is_given_up(scheme, monkeypatch):
     for module in (http_stream, rtsp_stream):
-        monkeypatch.setattr(module, "PATIENCE_S", 1)
+        monkeypatch.setattr(module, "PATIENCE_S", 2)
     done, blocks = threading.Event(), []
 
     def session():
