@@ -16,8 +16,8 @@ _RAVEN_COLUMNS = (
     "Annotation\tConfidence\tBegin Path\tFile Offset (s)"
 )
 HEARD_COLUMN = "Heard Channel"
-ALL_EVENTS = "all-detections"
-"""The name of the table that repeats the results in its folder."""
+SURVEY_SETTINGS, RESULT_INFIX, ALL_EVENTS = ".fewsound-detect.json", ".detections.", "all-detections"
+"""In a folder of results: its settings, a part of each result's name, and the table that repeats them all."""
 HEADERS = (_RAVEN_COLUMNS, "path,start,end,label,confidence", '{"path": ')
 """How the forms below begin."""
 

@@ -10,7 +10,7 @@ from enum import Enum
 from pathlib import Path
 
 from fewsound.annotations.columns import CLIP_COLUMNS, with_label
-from fewsound.annotations.events import ALL_EVENTS, HEADERS
+from fewsound.annotations.events import ALL_EVENTS, HEADERS, RESULT_INFIX, SURVEY_SETTINGS
 from fewsound.annotations.formats import format_of, not_understood
 from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under, is_hidden
 from fewsound.data.locating import folded, stems
@@ -28,7 +28,6 @@ _TIMES = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _NAMED_AS_LABELS = re.compile("label|annot|selection|mark|segment", re.IGNORECASE)
-_RESULTS_FOLDER_MARKER, _RESULT_NAME = ".fewsound-detect.json", ".detections."
 
 log = logging.getLogger(__name__)
 
@@ -91,14 +90,14 @@ def list_folder(folder: Path, label_column: str | None = None, only: Path | None
     for name, folders, entries in [] if only else os.walk(folder):
         folders[:] = [each for each in folders if not is_hidden(each)]
         parents.add(parent := Path(name))
-        if (_RESULTS_FOLDER_MARKER in entries and parent not in holders) or parent.parent in results:
+        if (SURVEY_SETTINGS in entries and parent not in holders) or parent.parent in results:
             results.add(parent)
     files: dict[Kind, list[Path]] = defaultdict(list)
     for path in sorted(path for parent in parents for path in parent.iterdir()):
         if is_hidden(path.name) or path.suffix.lower() in AUDIO_SUFFIXES or not os.path.isfile(path):  # noqa: PTH113
             continue
         if not only or folded(only.stem) in stems(path):
-            is_result = path.parent in results or _RESULT_NAME in path.name
+            is_result = path.parent in results or RESULT_INFIX in path.name
             files[_kind_of(path, label_column, is_result)].append(path)
     return Listing(folder, recordings, {kind: files[kind] for kind in Kind})
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
-from fewsound.annotations.events import ALL_EVENTS, EventWriter
+from fewsound.annotations.events import ALL_EVENTS, RESULT_INFIX, SURVEY_SETTINGS, EventWriter
 from fewsound.data.names import listed
 from fewsound.detection import Scanned
 from fewsound.errors import DataError, FewsoundError
@@ -20,15 +20,9 @@ from fewsound.survey.found import Found, OnError, absolute, failing_alone
 from fewsound.survey.tally import Tally
 
 FORMAT_VERSION = 1
-_SETTINGS_FILE = ".fewsound-detect.json"
 _TABLE, _PAGE = f"{ALL_EVENTS}.csv", "survey.html"
 _MIXED = "mixed"
-_ENDINGS = {
-    "csv": ".detections.csv",
-    "jsonl": ".detections.jsonl",
-    "raven": ".detections.selections.txt",
-    "audacity": ".detections.txt",
-}
+_SUFFIXES = {"csv": "csv", "jsonl": "jsonl", "raven": "selections.txt", "audacity": "txt"}
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +37,10 @@ class SurveyFolder:
         self, folder: Path, root: Path, form: str, channel: int | None, settings: Mapping[str, object]
     ) -> None:
         self._folder, self._form, self._channel = ResumableFolder(folder), form, channel
+        self._ending = RESULT_INFIX + _SUFFIXES[form]
         settings = {**settings, "--channel": channel or _MIXED}
-        if not (record := self._folder.read_record(_SETTINGS_FILE)):
-            with self._folder.editing_record(_SETTINGS_FILE) as record:
+        if not (record := self._folder.read_record(SURVEY_SETTINGS)):
+            with self._folder.editing_record(SURVEY_SETTINGS) as record:
                 if not record:
                     record.update(settings, format_version=FORMAT_VERSION, recordings=str(root))
         self._root = self._recorded_root(record, root)
@@ -128,7 +123,7 @@ class SurveyFolder:
             log.warning("left out of the summary, as the recording is gone or has changed: %s", listed(gone))
 
     def _recordings_with_results(self) -> Iterator[Path]:
-        ending = _ENDINGS[self._form]
+        ending = self._ending
         for parent, folders, files in os.walk(self._folder.path):
             folders.sort()
             for name in sorted(file.removesuffix(ending) for file in files if file.endswith(ending)):
@@ -155,14 +150,14 @@ class SurveyFolder:
         return True
 
     def _name_of(self, recording: Path) -> str:
-        return f"{absolute(recording).relative_to(self._root)}{_ENDINGS[self._form]}"
+        return f"{absolute(recording).relative_to(self._root)}{self._ending}"
 
     def _recorded_root(self, record: Mapping[str, Any], root: Path) -> Path:
         folder, advice = self._folder.path, "give -o another folder"
         try:
             recorded, is_newer = Path(record["recordings"]), record["format_version"] > FORMAT_VERSION
         except (KeyError, TypeError) as error:
-            raise DataError(f"{folder / _SETTINGS_FILE}: damaged; {advice}") from error
+            raise DataError(f"{folder / SURVEY_SETTINGS}: damaged; {advice}") from error
         if is_newer:
             raise DataError(f"{folder}: written by a newer fewsound; upgrade it, or {advice}")
         if not root.is_relative_to(recorded):
