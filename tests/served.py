@@ -3,6 +3,7 @@
 import shutil
 import threading
 from contextlib import contextmanager
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -60,6 +61,26 @@ def chromium(*flags):
         browser.close()
 
 
-def fake_microphone(path):
-    """Chromium's flags for a microphone that plays `path` in a loop."""
-    return ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={path}"]
+@contextmanager
+def firefox(downloads):
+    """The system's own, over WebDriver BiDi. Its microphone gives a steady tone."""
+    if not (program := shutil.which("firefox-esr")):
+        pytest.skip("no firefox-esr on PATH: run scripts/browser-setup.sh")
+    if tuple(map(int, version("playwright").split(".")[:2])) >= (1, 65):
+        pytest.skip("Playwright 1.65 and later cannot drive Firefox ESR: pip install 'playwright<1.65'")
+    preferences = {
+        "media.autoplay.default": 0,
+        "media.cubeb.force_mock_context": True,  # with no sound card, Web Audio never starts
+        "media.navigator.permission.disabled": True,
+        "media.navigator.streams.fake": True,
+    }
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(
+            channel="moz-firefox",
+            executable_path=program,
+            firefox_user_prefs=preferences,
+            downloads_path=downloads,
+        )
+        browser.downloads = downloads
+        yield browser
+        browser.close()

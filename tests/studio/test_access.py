@@ -72,8 +72,10 @@ def test_read_only_changes_nothing_and_keeps_the_examples_private(model):
     before, clip = model.read_bytes(), Classifier.load(model).examples[0]
     client = TestClient(create_app(Project(model, read_only=True)), "http://localhost")
     assert client.post("/predict", content=wav("knock")).json()["label"] == "knock"
-    assert client.get("/studio/project").json()["classes"] == [{"name": n, "clips": []} for n in CLASSES]
+    classes = client.get("/studio/project").json()["classes"]
+    assert [(each["name"], each["clips"]) for each in classes] == [(name, []) for name in CLASSES]
     assert client.get(f"/studio/clips/{clip.id}/audio.wav").status_code == 404
-    assert client.get("/studio/report").status_code == 404
+    for path in ("report", "classifier.fewsound", "classifier.onnx", "bin"):
+        assert client.get(f"/studio/{path}").status_code == 404
     assert client.post("/studio/clips/remove", json={"ids": [clip.id]}).status_code == 404
     assert model.read_bytes() == before and list(model.parent.iterdir()) == [model]

@@ -34,6 +34,11 @@ def test_detect_equals_the_library(client, model):
     assert answer["seconds"] == sound.seconds
 
 
+def test_detect_gives_events_the_time_in_the_recordings_name(client):
+    answer = client.post("/detect?name=20260501_053000.wav", content=to_wav(scene(["knock"])))
+    assert answer.json()["events"][0]["time"].startswith("2026-05-01T05:30:0")
+
+
 @pytest.mark.parametrize(("form", "kind", "scale"), [("s16le", "<i2", 32768), ("f32le", "<f4", 1)])
 def test_the_stream_equals_the_library_wherever_messages_are_cut(client, model, form, kind, scale):
     sound = scene(["doorbell"])

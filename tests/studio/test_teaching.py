@@ -1,18 +1,19 @@
 import errno
 import os
-import sys
-import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from served import CLASSES, MARKUP, scene, wav
+from fastapi.testclient import TestClient
+from served import CLASSES, MARKUP, wav
 
 from fewsound import Classifier
 from fewsound.audio import EncodedAudio, Sound, read, to_wav
 from fewsound.demo import generate
-from fewsound.studio.recording import decode_recording, scratch_path, with_surroundings
+from fewsound.studio import limits
+from fewsound.studio.app import create_app
+from fewsound.studio.bin import bin_folder
+from fewsound.studio.project import Project
 
 
 def add(client, label, *files):
@@ -28,11 +29,10 @@ def stored(model):
     return {example.id: (example.label, example.wav) for example in Classifier.load(model).examples}
 
 
-def open_recording(client, sound):
-    key = client.post("/studio/recordings", params={"name": sound.name}, content=to_wav(sound)).json()["key"]
-    while (review := client.get(f"/studio/recordings/{key}").json())["progress"] < 1:
-        time.sleep(0.02)
-    return f"/studio/recordings/{key}", review["items"]
+def id_of(client, name):
+    return next(
+        each["id"] for each in client.get("/studio/project").json()["classes"] if each["name"] == name
+    )
 
 
 def test_good_files_are_kept_and_bad_ones_named(client, model):
@@ -56,15 +56,17 @@ def test_names_stay_text_and_never_become_paths(client, model):
     ("path", "body"),
     [
         ("classes", {"name": "kettle"}),
-        ("classes/rename", {"name": "alarm", "new_name": "siren"}),
-        ("classes/remove", {"name": "doorbell"}),
-        ("clips/move", {"label": "knock"}),
-        ("clips/move", {"label": None}),
+        ("classes/rename", {"class_id": "alarm", "name": "siren"}),
+        ("classes/remove", {"class_id": "doorbell"}),
+        ("clips/move", {"class_id": "knock"}),
+        ("clips/move", {}),
         ("clips/remove", {}),
     ],
 )
 def test_every_change_is_saved_and_can_be_undone_after_another(client, model, path, body):
     before = stored(model)
+    if "class_id" in body:
+        body = body | {"class_id": id_of(client, body["class_id"])}
     key = client.post(f"/studio/{path}", json={"ids": list(before)[:5], **body}).json()["undo"]
     assert (stored(model), names(client)) != (before, CLASSES)
     add(client, "bird", ("a.wav", wav("bird")))
@@ -88,7 +90,7 @@ def test_a_class_outlives_its_last_clip_but_not_the_command_line(client, model):
 )
 def test_a_bad_class_name_is_refused(client, name, words):
     assert words in client.post("/studio/classes", json={"name": name}).json()["detail"]
-    renamed = client.post("/studio/classes/rename", json={"name": "alarm", "new_name": name})
+    renamed = client.post("/studio/classes/rename", json={"class_id": id_of(client, "alarm"), "name": name})
     assert words in renamed.json()["detail"]
     assert names(client) == CLASSES
 
@@ -121,6 +123,7 @@ def test_a_file_that_turns_unreadable_is_not_overwritten(client, model):
     assert client.post("/predict", content=wav("knock")).json()["label"] == "knock"
     assert "damaged" in client.post("/studio/classes", json={"name": "kettle"}).json()["detail"]
     assert model.read_bytes() == b"half a copy"
+    assert client.get("/studio/project").json()["file_state"] == "unreadable"
 
 
 def test_the_summary_follows_the_classifier(client, model):
@@ -131,57 +134,50 @@ def test_the_summary_follows_the_classifier(client, model):
     assert [doubt["likely_label"] for doubt in check["suspects"].values()] == ["alarm"]
 
 
-def test_verdicts_become_examples_and_shape_the_downloads(client, model):
-    sound = scene(["knock", "alarm", "doorbell"])
-    url, items = open_recording(client, sound)
-    doubts = [abs(item["confidence"] - 0.5) for item in items]
-    assert doubts == sorted(doubts)
+def test_an_id_stays_with_its_class_through_renames_and_a_restart(client, model):
+    def ids(client):
+        return {each["name"]: each["id"] for each in client.get("/studio/project").json()["classes"]}
 
-    def judge(was, label):
-        item = max((i for i in items if i["label"] == was), key=lambda i: i["confidence"])
-        client.post(f"{url}/verdicts", json={"start": item["start"], "end": item["end"], "label": label})
-        return item
-
-    def rows(**query):
-        text = client.get(f"{url}/events", params={"format": "audacity", **query}).text
-        return [(round(float(row.split("\t")[0]), 3), row.split("\t")[2]) for row in text.splitlines()]
-
-    judge("knock", "alarm")
-    knock, alarm = judge("knock", "knock"), judge("alarm", None)  # the first replaces the slip above
-    kept = Classifier.load(model).examples[15:]
-    assert [example.label for example in kept] == ["knock", None]
-    cut = sound.samples[round(knock["start"] * sound.rate) : round(knock["end"] * sound.rate)]
-    assert (cut + 0).tobytes() in kept[0].sound().samples.tobytes()  # + 0 turns -0 into 0
-    assert rows(only_confirmed=True) == [(round(knock["start"], 3), "knock")]
-    assert (round(alarm["start"], 3), "alarm") not in rows() and rows()[-1][1] == "doorbell"
-    assert client.get(f"{url}/events?format=raven").text.startswith("Selection\t")
-    assert "scene.wav" in client.get(f"{url}/events?format=csv").text
-
-    reopened = open_recording(client, sound)[1]
-    assert [item["status"] for item in reopened if item["clip"]] == ["confirmed", "rejected"]
+    first = ids(client)
+    client.post("/studio/classes/rename", json={"class_id": first["alarm"], "name": "siren"})
+    with Classifier.editing(model) as classifier:
+        classifier.add("alarm", generate("bird", 0))
+    client.post("/studio/classes/rename", json={"class_id": first["knock"], "name": "tap"})
+    now = ids(client)
+    assert (now["siren"], now["tap"]) == (first["alarm"], first["knock"]) and len(set(now.values())) == 4
+    assert ids(TestClient(create_app(Project(model)), "http://localhost")) == now
 
 
-@pytest.mark.parametrize(("start", "end"), [(3, 2), (90, 91), (-1, 1)])
-def test_a_verdict_on_no_audio_is_refused(client, model, start, end):
-    url, _ = open_recording(client, scene([]))
-    response = client.post(f"{url}/verdicts", json={"start": start, "end": end, "label": "knock"})
-    assert response.status_code in (400, 422) and len(stored(model)) == 15
+def test_a_deleted_clip_returns_to_its_class_under_its_new_name(client, model):
+    before = stored(model)
+    client.post("/studio/clips/remove", json={"ids": [clip := next(iter(before))]})
+    client.post("/studio/classes/rename", json={"class_id": id_of(client, "alarm"), "name": "siren"})
+    (deletion,) = client.get("/studio/bin").json()
+    client.post("/studio/bin/restore", json={"key": deletion["key"]})
+    assert stored(model)[clip] == ("siren", before[clip][1]) and client.get("/studio/bin").json() == []
 
 
-def test_an_example_takes_the_quiet_around_it_and_never_the_next_sound():
-    samples = np.random.default_rng(0).normal(0, 0.01, 5000).astype(np.float32)
-    for start, stop in ((0, 500), (2000, 3000), (3200, 4000), (4000, 5000)):
-        samples[start:stop] *= 20
-    for start, end, first, last in ((2, 3, 1400, 3200), (0, 0.5, 0, 1000), (4, 5, 4000, 5000)):
-        assert np.array_equal(
-            with_surroundings(Sound(samples, 1000), start, end).samples, samples[first:last]
-        )
+def test_an_undone_addition_is_in_the_bin_too_and_the_oldest_go_past_its_limit(client, monkeypatch):
+    monkeypatch.setattr(limits, "BIN_DELETIONS", 2)
+    for name in ("a.wav", "b.wav", "c.wav"):
+        client.post("/studio/undo", json={"key": add(client, "bird", (name, wav("bird"))).json()["undo"]})
+    assert [each["names"] for each in client.get("/studio/bin").json()] == [["c.wav"], ["b.wav"]]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a path to a nameless file")
-def test_an_upload_has_no_name_that_a_kill_could_leave(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with scratch_path() as path:
-        path.write_bytes(wav("bird"))
-        sound, _ = decode_recording(path, "bird")
-        assert sound.seconds > 0 and list(tmp_path.iterdir()) == []
+def test_a_clip_that_cannot_be_put_in_the_bin_is_not_deleted(client, model):
+    bin_folder(model).write_text("in the way")
+    before = stored(model)
+    assert client.post("/studio/clips/remove", json={"ids": list(before)[:1]}).status_code == 500
+    assert stored(model) == before
+
+
+@pytest.mark.parametrize(
+    ("asked", "part"), [("0-1", slice(2)), ("100-", slice(100, None)), ("-50", slice(-50, None))]
+)
+def test_audio_is_served_in_ranges(client, model, asked, part):
+    url = f"/studio/clips/{next(iter(stored(model)))}/audio.wav"
+    whole, answer = client.get(url).content, client.get(url, headers={"range": f"bytes={asked}"})
+    first, stop, _ = part.indices(len(whole))
+    assert (answer.status_code, answer.content) == (206, whole[part])
+    assert answer.headers["content-range"] == f"bytes {first}-{stop - 1}/{len(whole)}"
+    assert client.get(url, headers={"range": f"bytes={len(whole)}-"}).status_code == 416

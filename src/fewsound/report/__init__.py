@@ -1,7 +1,7 @@
 """The page that `fewsound check` writes, and the pictures and sound that the studio shares with it."""
 
-from fewsound.report.media import heard_hz, playable_wav
+from fewsound.report.media import playable_wav
 from fewsound.report.page import POLICY, THEME, report_html, write_report
 from fewsound.report.spectrogram import spectrogram_png
 
-__all__ = ["POLICY", "THEME", "heard_hz", "playable_wav", "report_html", "spectrogram_png", "write_report"]
+__all__ = ["POLICY", "THEME", "playable_wav", "report_html", "spectrogram_png", "write_report"]

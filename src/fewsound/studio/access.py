@@ -1,4 +1,4 @@
-"""Who may talk to the server, and how much they may send."""
+"""Who may talk to the server."""
 
 import ipaddress
 import re
@@ -6,14 +6,11 @@ import secrets
 from dataclasses import dataclass
 from hashlib import sha256
 
-from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fewsound.errors import FewsoundError
-from fewsound.studio.limits import MEGABYTE, body_limit
 
 _HOST_AND_PORT = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]+))(?::\d+)?")
 _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{8,512}")
@@ -51,16 +48,16 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
-        connection, limit = HTTPConnection(scope), body_limit(scope["path"])
-        answer = self._refusal(connection, limit) or self._sign_in(connection)
+        connection = HTTPConnection(scope)
+        answer = self._refusal(connection) or self._sign_in(connection)
         if scope["type"] == "http":
-            await (answer or self.app)(scope, _at_most(limit, receive), _with_safe_headers(send))
+            await (answer or self.app)(scope, receive, _with_safe_headers(send))
         elif answer:
             await send({"type": "websocket.close", "code": 1008})
         else:
             await self.app(scope, receive, send)
 
-    def _refusal(self, connection: HTTPConnection, limit: int) -> Response | None:
+    def _refusal(self, connection: HTTPConnection) -> Response | None:
         headers = connection.headers
         host = headers.get("host", "").lower()
         if self.token is None and not _names_loopback(host):
@@ -72,8 +69,6 @@ class Gate:
         if self.token is not None and not self._has_token(connection, self.token):
             detail = "open the link that the server printed, or send Authorization: Bearer TOKEN"
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
-        if _claimed_bytes(headers) > limit:
-            return _refuse(413, _too_large(limit))
         return None
 
     def _has_token(self, connection: HTTPConnection, token: str) -> bool:
@@ -106,32 +101,8 @@ def _cookie_name(connection: HTTPConnection) -> str:
     return f"fewsound-{sha256(connection.headers.get('host', '').encode()).hexdigest()[:8]}"
 
 
-def _claimed_bytes(headers: Headers) -> int:
-    claim = headers.get("content-length", "")
-    return int(claim) if claim.isdecimal() else 0
-
-
 def _refuse(status: int, detail: str) -> Response:
     return JSONResponse({"detail": detail}, status)
-
-
-def _too_large(limit: int) -> str:
-    return f"the upload is over the limit of {limit // MEGABYTE:,} MB"
-
-
-def _at_most(limit: int, receive: Receive) -> Receive:
-    """A chunked body claims no length, so count it as it comes."""
-    received = 0
-
-    async def counting() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > limit:
-            raise HTTPException(413, _too_large(limit))
-        return message
-
-    return counting
 
 
 def _with_safe_headers(send: Send) -> Send:

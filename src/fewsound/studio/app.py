@@ -19,11 +19,13 @@ from fewsound.report import THEME
 from fewsound.studio import limits
 from fewsound.studio.access import Gate
 from fewsound.studio.history import History
+from fewsound.studio.metering import Meter
 from fewsound.studio.project import Project
 from fewsound.studio.routes.inference import inference_routes
+from fewsound.studio.routes.results import result_routes
 from fewsound.studio.routes.reviewing import Reviews, review_routes
-from fewsound.studio.routes.teaching import check_routes, class_routes, clip_routes
-from fewsound.studio.routes.views import ProjectView, project_view
+from fewsound.studio.routes.teaching import bin_routes, class_routes, clip_routes
+from fewsound.studio.routes.views import ProjectView, project_view, view_revision
 
 _STATIC = Path(__file__).parent / "static"
 _DESCRIPTION = f"""Classify clips, and find events in recordings or live audio.
@@ -63,13 +65,15 @@ def create_app(project: Project, token: str | None = None) -> FastAPI:
         for router in (
             class_routes(project, history),
             clip_routes(project, history),
-            check_routes(project),
+            bin_routes(project, history),
+            result_routes(project),
             review_routes(project, history, reviews),
         ):
             app.include_router(router, prefix="/studio", include_in_schema=False)
     app.mount("/static", _PageFiles(directory=_STATIC))
     for kind in (FewsoundError, OSError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _in_words)
+    app.add_middleware(Meter)
     app.add_middleware(Gate, token=token)
     return app
 
@@ -77,9 +81,8 @@ def create_app(project: Project, token: str | None = None) -> FastAPI:
 class _PageFiles(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
-        if path.endswith(
-            ".js"
-        ):  # Windows' registry may call it text/plain, which no browser runs as a module
+        # Windows' registry may call it text/plain, which no browser runs as a module.
+        if path.endswith(".js"):
             response.headers["Content-Type"] = "text/javascript; charset=utf-8"
         return response
 
@@ -91,18 +94,13 @@ def _page_routes(project: Project) -> APIRouter:
     def page() -> FileResponse:
         return FileResponse(_STATIC / "index.html")
 
-    @router.get("/docs")
-    def docs() -> FileResponse:
-        return FileResponse(_STATIC / "docs.html")
-
     @router.get("/static/theme.css")
     def theme() -> FileResponse:
         return FileResponse(THEME)
 
     @router.get("/studio/project")
     def view(unless_revision: str | None = None) -> ProjectView | None:
-        project.current()
-        return None if unless_revision == project.revision else project_view(project)
+        return None if unless_revision == view_revision(project) else project_view(project)
 
     return router
 

@@ -9,7 +9,6 @@ from fewsound.audio import EncodedAudio
 from fewsound.classifier import Prediction
 
 _CLIPS_IN_A_ROW = 4
-_SHORT_BYTES = 1 << 18
 
 
 class Batcher:
@@ -21,8 +20,6 @@ class Batcher:
 
     async def answer(self, upload: EncodedAudio) -> Prediction:
         loop = asyncio.get_running_loop()
-        if len(upload.data) > _SHORT_BYTES:  # nothing should wait behind a long clip
-            return await loop.run_in_executor(self._workers, self._predict, upload)
         future: asyncio.Future[Prediction] = loop.create_future()
         self._waiting.append((upload, future))
         self._workers.submit(self._work, loop)

@@ -1,36 +1,44 @@
 """The classifier file that is being served. Other programs may change it meanwhile."""
 
-import copy
 import logging
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from fewsound.classifier import Classifier
 from fewsound.classifier.file import locked
 from fewsound.encoders.loading import EncoderLike
 from fewsound.errors import FewsoundError
 from fewsound.storage import PathLike
+from fewsound.studio.snapshot import Snapshot
+
+FileState = Literal["saved", "new", "missing", "unreadable"]
 
 log = logging.getLogger(__name__)
 
 
 class Project:
-    """A missing file is made by the first change. A classifier that was handed out never changes."""
+    """A missing file is made by the next change. A snapshot that was handed out never changes."""
 
     def __init__(self, path: PathLike, encoder: EncoderLike | None = None, read_only: bool = False) -> None:
         self.path, self.read_only, self._encoder = Path(path).expanduser().absolute(), read_only, encoder
+        self.run_id = secrets.token_hex(4)
         self._lock = threading.Lock()
         self.revision = self._file_revision()
         self._unreadable_revision = ""
-        if self.revision or read_only:
-            self._classifier = Classifier.load(self.path, encoder)
-        else:
-            self._classifier = Classifier(encoder or "default")
+        is_new = not (self.revision or read_only)
+        self._snapshot = Snapshot(
+            Classifier(encoder or "default") if is_new else Classifier.load(self.path, encoder)
+        )
 
     def current(self) -> Classifier:
-        """The classifier in the file now. While that is being changed or cannot be read, the one before."""
+        return self.snapshot().classifier
+
+    def snapshot(self) -> Snapshot:
+        """What is in the file now. While that is being changed or cannot be read, what was before."""
         is_stale = self._file_revision() not in (self.revision, self._unreadable_revision, "")
         if is_stale and self._lock.acquire(blocking=False):
             try:
@@ -40,23 +48,30 @@ class Project:
                 log.warning("%s; still serving the classifier from before", error)
             finally:
                 self._lock.release()
-        return self._classifier
+        return self._snapshot
+
+    @property
+    def file_state(self) -> FileState:
+        if not (revision := self._file_revision()):
+            return "missing" if self.revision else "new"
+        return "unreadable" if revision == self._unreadable_revision else "saved"
 
     @contextmanager
-    def editing(self) -> Iterator[Classifier]:
+    def editing(self) -> Iterator[Snapshot]:
         """Yield a draft, which is served once it is saved. Unlike `Classifier.editing`, it seldom loads."""
         with locked(self.path), self._lock:
             self._catch_up()
-            draft = copy.copy(self._classifier)
-            draft.notes = copy.deepcopy(draft.notes)
+            draft = self._snapshot.draft()
             yield draft
-            if draft.state is not self._classifier.state or draft.notes != self._classifier.notes:
-                draft.save(self.path)
-                self._classifier, self.revision = draft, self._file_revision()
+            old, new = self._snapshot.classifier, draft.classifier
+            if (new.examples, new.notes) != (old.examples, old.notes) or self.file_state == "missing":
+                new.save(self.path)
+                self._snapshot, self.revision = draft, self._file_revision()
 
     def _catch_up(self) -> None:
         if (revision := self._file_revision()) not in (self.revision, ""):
-            self._classifier, self.revision = Classifier.load(self.path, self._encoder), revision
+            self._snapshot = Snapshot(Classifier.load(self.path, self._encoder))
+            self.revision = revision
 
     def _file_revision(self) -> str:
         try:

@@ -1,21 +1,47 @@
 """A long upload, decoded to a nameless file so that any moment can be reached in constant memory."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 
-from fewsound.arrays import Floats
+from fewsound.annotations import Event
 from fewsound.audio import AudioStream, Sound
 from fewsound.errors import DataError, TooLargeError
 from fewsound.studio import limits
 
-_SURROUNDINGS_S = 0.6
-_FRAME_S = 0.02
-_QUIET_SHARE = 0.7  # of the excerpt's own power
+
+@dataclass(frozen=True)
+class Box:
+    """A stretch of a recording in seconds, and its band if it has one."""
+
+    start: float
+    end: float
+    low_hz: float | None = None
+    high_hz: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+    def shared_s(self, other: "Box") -> float:
+        return min(self.end, other.end) - max(self.start, other.start)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """`sound` has its true rate, whatever the file's time `expansion`. `began` is by the recorder's clock."""
+
+    sound: Sound
+    expansion: float = 1
+    began: datetime | None = None
+
+    def timed(self, event: Event) -> Event:
+        return replace(event, time=self.began and self.began + timedelta(seconds=event.start))
 
 
 @contextmanager
@@ -29,52 +55,33 @@ def scratch_path() -> Iterator[Path]:
         yield Path(folder) / "upload"
 
 
-def decode_recording(path: Path, name: str) -> tuple[Sound, float]:
-    """The sound at its true rate, and the file's time expansion."""
+def decode_recording(path: Path, name: str, go_on: Callable[[], None]) -> Decoded:
+    """`go_on` raises to stop the work."""
     with AudioStream(path, name) as stream, tempfile.TemporaryFile(prefix="fewsound-") as decoded:
         if not stream.damaged:
             _check_length(stream.seconds or 0, stream)
         length = 0
         for block in stream.blocks():
+            go_on()
             length += len(block)
             _check_length(length / stream.rate, stream)  # a header can lie
             decoded.write(np.ascontiguousarray(block, np.float32).data)
         decoded.flush()
-        return Sound(np.asarray(np.memmap(decoded, np.float32, "r")), stream.rate, name), stream.expansion
+        sound = Sound(np.asarray(np.memmap(decoded, np.float32, "r")), stream.rate, name)
+        return Decoded(sound, stream.expansion, stream.start)
 
 
-def excerpt(recording: Sound, start: float, end: float) -> Sound:
-    """A view of the samples, named for its place."""
-    samples = recording.samples[round(start * recording.rate) : round(end * recording.rate)]
-    if not len(samples):
-        raise DataError(f"{recording.name} has no audio from {start:.2f} s to {end:.2f} s")
-    return Sound(samples, recording.rate, f"{recording.name} at {start:.1f} s")
-
-
-def short_excerpt(recording: Sound, start: float, end: float) -> Sound:
-    sound = excerpt(recording, start, end)
-    if sound.seconds > limits.EXCERPT_S:
-        raise TooLargeError(f"the stretch is longer than the limit of {limits.EXCERPT_S:.0f} s")
-    return sound
-
-
-def with_surroundings(recording: Sound, start: float, end: float) -> Sound:
-    """A short excerpt and the quiet on each side, up to the next sound.
-
-    Cut tight, a clip gives no sign of which part of it is the recording's noise, and teaches that too.
-    """
-    sound = short_excerpt(recording, start, end)
-    first, frame = round(start * recording.rate), max(1, round(_FRAME_S * recording.rate))
-    last, reach = first + len(sound.samples), min(len(sound.samples), round(_SURROUNDINGS_S * recording.rate))
-
-    def quiet_length(outwards: Floats) -> int:
-        frames = outwards[: min(len(outwards), reach) // frame * frame].reshape(-1, frame)
-        is_quiet = frames.var(axis=1) <= _QUIET_SHARE * sound.samples.var()
-        return frame * int(np.logical_and.accumulate(is_quiet).sum())
-
-    samples = recording.samples
-    before, after = quiet_length(samples[:first][::-1]), quiet_length(samples[last:])
-    return replace(sound, samples=samples[first - before : last + after])
+def within(recording: Sound, box: Box) -> Box:
+    """The part of `box` that the recording holds."""
+    top_hz = recording.rate / 2
+    box = Box(
+        box.start, min(box.end, recording.seconds), box.low_hz, box.high_hz and min(box.high_hz, top_hz)
+    )
+    if round(box.end * recording.rate) <= round(box.start * recording.rate):
+        raise DataError(f"{recording.name} has no audio in that stretch from {box.start:g} s")
+    if box.high_hz is not None and (box.low_hz or 0) >= box.high_hz:
+        raise DataError(f"{recording.name} has no sound in that band; it reaches {top_hz:g} Hz")
+    return box
 
 
 def _check_length(seconds: float, stream: AudioStream) -> None:

@@ -1,125 +1,125 @@
-"""The events of one recording, and a person's verdicts on them.
-
-A verdict is an ordinary example, with a note of where it was cut from. So it is saved with the classifier,
-follows the clip when that is moved or deleted, and is there again when the same recording is opened.
-"""
+"""The events of one recording, sought again whenever the examples change."""
 
 import threading
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
-from typing import Literal
+from operator import attrgetter
 
 from fewsound.audio import Sound
-from fewsound.classifier import Classifier
 from fewsound.detection import Event
-from fewsound.errors import FewsoundError
-from fewsound.studio.recording import with_surroundings
+from fewsound.errors import FewsoundError, TooLargeError
+from fewsound.studio import limits
+from fewsound.studio.recording import Decoded
+from fewsound.studio.snapshot import Snapshot
+from fewsound.studio.verdicts import Item, Verdicts, unanswered
 
 _ACCEPTED_FROM = 0.5
 _NEAR_MISSES_FROM = 0.2
-_SAME_EVENT_OVERLAP = 0.5
-_ORIGINS = "reviewed"
-
-Status = Literal["found", "near_miss", "confirmed", "rejected"]
-
-
-@dataclass(frozen=True)
-class Item:
-    """An event, or a verdict. A rejected one has no label; `clip` is the example that a verdict became."""
-
-    start: float
-    end: float
-    label: str | None
-    confidence: float
-    status: Status
-    clip: str | None = None
-
-    def covers(self, start: float, end: float) -> bool:
-        shared_s = min(self.end, end) - max(self.start, start)
-        return shared_s > _SAME_EVENT_OVERLAP * min(self.end - self.start, end - start)
 
 
 class Search(threading.Thread):
-    """Detection in the background, so that review can start on the first events."""
+    """Detection in the background. It takes over from the `previous` one, so two never run at once."""
 
-    def __init__(self, classifier: Classifier, recording: Sound) -> None:
+    def __init__(self, snapshot: Snapshot, recording: Sound, previous: "Search | None" = None) -> None:
         super().__init__(name="fewsound-search", daemon=True)
-        self.classifier, self._recording = classifier, recording
-        self.events: list[Event] = []
-        self.progress = 0.0
+        self.snapshot, self._recording, self._previous = snapshot, recording, previous
+        self._found: list[Item] = []
+        self._earlier: list[Item] = previous.events if previous else []
+        self._searched_s = 0.0
         self.error: str | None = None
-        self.is_cancelled = False
+        self.is_cancelled = self.is_over = False
+
+    @property
+    def progress(self) -> float:
+        """1 means that no more events will come."""
+        return 1 if self.is_over else min(self._searched_s / self._recording.seconds, 0.99)
+
+    @property
+    def events(self) -> list[Item]:
+        """In time order. Past this search's last event, those of the one before stand in."""
+        earlier, found = self._earlier, self._found.copy()
+        return found + [each for each in earlier if not found or each.start >= found[-1].end]
 
     def run(self) -> None:
         try:
-            for event in self.classifier.detect(
-                self._recording, min_confidence=_NEAR_MISSES_FROM, on_progress=self._advance
-            ):
-                self.events.append(event)
+            if self._previous:
+                self._previous.join()
+                self._previous = None
+            self._advance(0)
+            if self.snapshot.classifier.labels:
+                self._search()
+            self._earlier = []
         except CancelledError:
-            pass
+            self.error = "the search was stopped"
         except FewsoundError as error:
             self.error = str(error)
+        except Exception:
+            self.error = "the search failed; the server's terminal says why"
+            raise
         finally:
-            self.progress = 1.0
+            self.is_over = True
+
+    def _search(self) -> None:
+        ids = self.snapshot.ids()
+        for event in self.snapshot.classifier.detect(
+            self._recording, min_confidence=_NEAR_MISSES_FROM, on_progress=self._advance
+        ):
+            if len(self._found) == limits.REVIEWED_EVENTS:
+                raise TooLargeError(
+                    f"{self._recording.name}: the search stopped at the limit of "
+                    f"{limits.REVIEWED_EVENTS:,} events; `fewsound detect` takes any number"
+                )
+            self._found.append(
+                Item(
+                    *(event.start, event.end, event.low_hz, event.high_hz),
+                    class_id=ids[event.label],
+                    status="found" if event.confidence >= _ACCEPTED_FROM else "near_miss",
+                    confidence=event.confidence,
+                )
+            )
 
     def _advance(self, seconds: float) -> None:
         if self.is_cancelled:
             raise CancelledError
-        self.progress = min(seconds / self._recording.seconds, 0.99)  # 1 means that every event is in
+        self._searched_s = seconds
 
 
 class Review:
-    """`key` stands for the recording's content, and `expansion` is its file's time expansion."""
+    """`key` stands for the recording's content."""
 
-    def __init__(self, key: str, recording: Sound, classifier: Classifier, expansion: float = 1) -> None:
-        self.key, self.recording, self.expansion = key, recording, expansion
-        self.search = Search(classifier, recording)
+    def __init__(self, key: str, upload: Decoded, snapshot: Snapshot) -> None:
+        self.key, self.upload, self.recording = key, upload, upload.sound
+        self._lock = threading.Lock()
+        self.search = Search(snapshot, self.recording)
         self.search.start()
 
-    def search_again(self, classifier: Classifier) -> None:
-        self.search.is_cancelled, self.search = True, Search(classifier, self.recording)
-        self.search.start()
+    def follow(self, snapshot: Snapshot) -> Search:
+        """The search with the examples of `snapshot`, which is begun if need be. A rename needs none."""
+        with self._lock:
+            if self.search.snapshot.clip_classes() != snapshot.clip_classes():
+                self.search.is_cancelled = True
+                self.search = Search(snapshot, self.recording, self.search)
+                self.search.start()
+            return self.search
 
     def close(self) -> None:
         self.search.is_cancelled = True
         self.search.join()
 
-    def items(self, classifier: Classifier) -> list[Item]:
-        """What awaits a verdict, the least certain first, and then the verdicts."""
-        verdicts = self._verdicts(classifier)
-        waiting = [
-            Item(
-                e.start,
-                e.end,
-                e.label,
-                e.confidence,
-                "found" if e.confidence >= _ACCEPTED_FROM else "near_miss",
-            )
-            for e in sorted(self.search.events, key=lambda event: abs(event.confidence - _ACCEPTED_FROM))
-            if not any(verdict.covers(e.start, e.end) for verdict in verdicts)
-        ]
-        return waiting + verdicts
+    def verdicts(self, snapshot: Snapshot) -> Verdicts:
+        return Verdicts(snapshot, self.key, self.recording)
 
-    def events(self, classifier: Classifier, only_confirmed: bool = False) -> list[Event]:
-        """In time order, with the verdicts applied."""
-        wanted = ("confirmed",) if only_confirmed else ("confirmed", "found")
-        items = sorted(self.items(classifier), key=lambda item: item.start)
-        return [Event(i.start, i.end, str(i.label), i.confidence) for i in items if i.status in wanted]
+    def items(self, snapshot: Snapshot) -> list[Item]:
+        """The verdicts, and the events that await one, in time order."""
+        verdicts, names = self.verdicts(snapshot).items(), snapshot.names()
+        events = [event for event in self.search.events if event.class_id in names]
+        return sorted([*unanswered(events, verdicts), *verdicts], key=attrgetter("start"))
 
-    def judge(self, classifier: Classifier, start: float, end: float, label: str | None) -> None:
-        """Make a stretch an example of `label`, or background if None, in place of any earlier verdict."""
-        (example,) = classifier.add(label, with_surroundings(self.recording, start, end))
-        classifier.remove_examples(
-            [str(old.clip) for old in self._verdicts(classifier) if old.covers(start, end)]
+    def events(self, snapshot: Snapshot, statuses: Sequence[str] = ("confirmed", "found")) -> list[Event]:
+        names = snapshot.names()
+        events = (
+            Event(item.start, item.end, names[str(item.class_id)], item.confidence, item.low_hz, item.high_hz)
+            for item in self.items(snapshot)
+            if item.status in statuses
         )
-        origins = classifier.notes.setdefault(_ORIGINS, {}).setdefault(self.key, {})
-        origins[example.id] = [start, min(end, self.recording.seconds)]
-
-    def _verdicts(self, classifier: Classifier) -> list[Item]:
-        origins = classifier.notes.get(_ORIGINS, {}).get(self.key, {})
-        return [
-            Item(span[0], span[1], e.label, 1.0, "rejected" if e.label is None else "confirmed", e.id)
-            for e in classifier.examples
-            if (span := origins.get(e.id))
-        ]
+        return list(map(self.upload.timed, events))

@@ -1,7 +1,10 @@
 """The API that other programs call. It is all that a read-only server offers."""
 
+import asyncio
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request, WebSocket
@@ -14,8 +17,11 @@ from fewsound.detection import Event
 from fewsound.studio import limits
 from fewsound.studio.batching import Batcher
 from fewsound.studio.project import Project
+from fewsound.studio.recording import decode_recording
 from fewsound.studio.routes.live import answer_stream
-from fewsound.studio.routes.uploads import AUDIO_BODY, receive_recording, refuse_forms
+from fewsound.studio.routes.uploads import AUDIO_BODY, FileName, audio_chunks, received_file, while_awaited
+
+_SHORT_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,12 @@ _AUDIO_ROUTE: dict[str, Any] = {
         status: {"model": Problem, "description": description}
         for status, description in (
             (400, "The body is not audio that can be decoded."),
+            (408, "The upload stalled."),
             (409, "The classifier has no classes yet."),
             (413, "The upload or its decoded length is past the limit."),
             (415, "The body is a form."),
             (422, "A parameter is wrong."),
+            (503, "The server is full of other uploads."),
         )
     },
 }
@@ -58,7 +66,7 @@ def taught(project: Project) -> Classifier:
 
 
 def inference_routes(project: Project, workers: Executor) -> APIRouter:
-    router = APIRouter()
+    router, turns = APIRouter(), asyncio.Semaphore(limits.RECORDINGS_AT_ONCE)
 
     def predict_upload(upload: EncodedAudio) -> Prediction:
         return taught(project).predict(read(upload, limits.CLIP_S), cache=False)[0]
@@ -66,24 +74,37 @@ def inference_routes(project: Project, workers: Executor) -> APIRouter:
     batcher = Batcher(predict_upload, workers)
 
     @router.post("/predict", response_model=Prediction, **_AUDIO_ROUTE)
-    async def predict(request: Request) -> JSONResponse:
+    async def predict(request: Request, name: FileName = "audio") -> JSONResponse:
         """Give one clip a class. `label` is null for "none of these"."""
-        refuse_forms(request)
-        upload = EncodedAudio(await request.body(), request.query_params.get("name", "audio"))
-        return JSONResponse(vars(await batcher.answer(upload)))
+        with SpooledTemporaryFile(_SHORT_BYTES, prefix="fewsound-") as body:
+            async for chunk in audio_chunks(request):
+                body.write(chunk)
+            is_short = body.tell() <= _SHORT_BYTES
+            body.seek(0)
+            if is_short:
+                return JSONResponse(vars(await batcher.answer(EncodedAudio(body.read(), name))))
+            # A long clip waits for its worker on disk, and no short one is put in a row behind it.
+            answer = workers.submit(lambda: predict_upload(EncodedAudio(body.read(), name)))
+            return JSONResponse(vars(await asyncio.wrap_future(answer)))
 
     @router.post("/detect", **_AUDIO_ROUTE)
     async def detect(
         request: Request,
         min_confidence: Annotated[float, Query(gt=0, le=1, description="Lower it to see near misses.")] = 0.5,
+        name: FileName = "audio",
     ) -> Detections:
         """Find the events in a recording. Times are in seconds."""
         classifier = await run_in_threadpool(taught, project)
-        _, sound, _ = await receive_recording(request, "audio")
-        events = await run_in_threadpool(
-            lambda: list(classifier.detect(sound, min_confidence=min_confidence))
-        )
-        return Detections(sound.seconds, events)
+        async with received_file(request) as (path, _):
+
+            def search(go_on: Callable[[], None]) -> Detections:
+                upload = decode_recording(path, name, go_on)
+                events = classifier.detect(
+                    upload.sound, min_confidence=min_confidence, on_progress=lambda _: go_on()
+                )
+                return Detections(upload.sound.seconds, list(map(upload.timed, events)))
+
+            return await while_awaited(request, turns, search)
 
     @router.get("/health")
     def health() -> Health:

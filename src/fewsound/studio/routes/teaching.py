@@ -1,43 +1,47 @@
-"""The Teach tab: classes, their clips, and how good the classifier is."""
+"""The Teach tab: classes, their clips, and the bin."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated
 
-from fastapi import APIRouter, Body, HTTPException, UploadFile
-from fastapi.responses import HTMLResponse, Response
+from fastapi import APIRouter, Body, HTTPException, Request, Response, UploadFile
 
 from fewsound.audio import EncodedAudio, read
 from fewsound.classifier import Classifier, Example
-from fewsound.classifier.check import CheckResult
-from fewsound.errors import AudioError, TooLargeError
-from fewsound.report import POLICY, heard_hz, playable_wav, report_html, spectrogram_png
+from fewsound.data.names import spelt_as_in
+from fewsound.errors import AudioError, DataError, TooLargeError
+from fewsound.report.media import example_png, example_wav, heard_hz
 from fewsound.studio import classes, limits
 from fewsound.studio.history import History
 from fewsound.studio.project import Project
-from fewsound.studio.routes.inference import taught
+from fewsound.studio.routes.responses import png_response, wav_response
 from fewsound.studio.routes.views import Changed, project_view
+from fewsound.studio.snapshot import Snapshot
 
 Text = Annotated[str, Body(embed=True)]
-Label = Annotated[str | None, Body(embed=True)]
+ClassId = Annotated[str | None, Body(embed=True)]
 Ids = Annotated[list[str], Body(embed=True)]
 
-UNCHANGING = {"Cache-Control": "private, max-age=86400"}
+
+@dataclass(frozen=True, kw_only=True)
+class Added(Changed):
+    """`problems` names each file that could not be used, and `class_id` says where the others went."""
+
+    class_id: str | None
+    problems: list[str]
 
 
 @dataclass(frozen=True)
-class Doubt:
-    detail: str
-    likely_label: str | None
+class DeletionView:
+    key: str
+    time: float
+    count: int
+    names: list[str]
+    labels: list[str | None]
 
 
-@dataclass(frozen=True)
-class Summary:
-    """`suspects` is keyed by the clip's id."""
-
-    summary: str
-    neediest_class: str
-    suspects: dict[str, Doubt]
+def label_for(draft: Snapshot, class_id: str | None, label: str | None) -> str | None:
+    """A class is given by its id, or by a name that may be new. Neither means the background."""
+    return draft.label_for(class_id) if label is None else spelt_as_in(draft.ids(), label)
 
 
 def class_routes(project: Project, history: History) -> APIRouter:
@@ -45,17 +49,17 @@ def class_routes(project: Project, history: History) -> APIRouter:
 
     @router.post("/classes")
     def add_class(name: Text) -> Changed:
-        key = history.change(lambda classifier: classes.add_class(classifier, name))
+        key = history.change(lambda draft: classes.add_class(draft.classifier, name))
         return Changed(project_view(project), key)
 
     @router.post("/classes/rename")
-    def rename_class(name: Text, new_name: Text) -> Changed:
-        key = history.change(lambda classifier: classes.rename_class(classifier, name, new_name))
+    def rename_class(class_id: Text, name: Text) -> Changed:
+        key = history.change(lambda draft: draft.rename(class_id, name))
         return Changed(project_view(project), key)
 
     @router.post("/classes/remove")
-    def remove_class(name: Text) -> Changed:
-        key = history.change(lambda classifier: classes.remove_class(classifier, name))
+    def remove_class(class_id: Text) -> Changed:
+        key = history.change(lambda draft: classes.remove_class(draft.classifier, draft.name_of(class_id)))
         return Changed(project_view(project), key)
 
     @router.post("/undo")
@@ -63,62 +67,80 @@ def class_routes(project: Project, history: History) -> APIRouter:
         history.undo(key)
         return Changed(project_view(project))
 
+    @router.post("/save")
+    def save_if_missing() -> Changed:
+        with project.editing():
+            pass
+        return Changed(project_view(project))
+
     return router
 
 
 def clip_routes(project: Project, history: History) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(prefix="/clips")
 
-    @router.post("/clips")
-    def add_clips(files: list[UploadFile], label: str | None = None) -> Changed:
+    @router.post("")
+    def add_clips(
+        files: list[UploadFile],
+        class_id: str | None = None,
+        label: str | None = None,
+        step: str | None = None,
+    ) -> Added:
         if len(files) > limits.CLIPS_AT_ONCE:
             raise TooLargeError(f"send at most {limits.CLIPS_AT_ONCE} files at once")
         problems: list[str] = []
-        key = history.change_clips(lambda classifier: problems.extend(_add_each(classifier, label, files)))
-        return Changed(project_view(project), key if len(problems) < len(files) else None, problems)
 
-    @router.post("/clips/move")
-    def move_clips(ids: Ids, label: Label) -> Changed:
-        key = history.change_clips(lambda classifier: classifier.relabel(ids, label))
+        def add(draft: Snapshot) -> None:
+            nonlocal class_id
+            name = label_for(draft, class_id, label)
+            problems.extend(_add_each(draft.classifier, name, files))
+            class_id = name and draft.ids().get(name)
+
+        key = history.change_clips(add, step)
+        undo = key if len(problems) < len(files) else None
+        return Added(project_view(project), undo, class_id=class_id, problems=problems)
+
+    @router.post("/move")
+    def move_clips(ids: Ids, class_id: ClassId = None) -> Changed:
+        key = history.change_clips(lambda draft: draft.classifier.relabel(ids, draft.label_for(class_id)))
         return Changed(project_view(project), key)
 
-    @router.post("/clips/remove")
+    @router.post("/remove")
     def remove_clips(ids: Ids) -> Changed:
-        key = history.change_clips(lambda classifier: classifier.remove_examples(ids))
+        key = history.change_clips(lambda draft: draft.classifier.remove_examples(ids))
         return Changed(project_view(project), key)
 
-    @router.get("/clips/{clip}/audio.wav")
-    def audio(clip: str) -> Response:
-        wav = playable_wav(_example(project.current(), clip).sound())
-        return Response(wav, headers=UNCHANGING, media_type="audio/wav")
+    @router.get("/{clip}/audio.wav")
+    def audio(request: Request, clip: str) -> Response:
+        return wav_response(request, example_wav(_example(project.current(), clip)))
 
-    @router.get("/clips/{clip}/spectrogram.png")
+    @router.get("/{clip}/spectrogram.png")
     def picture(clip: str) -> Response:
         classifier = project.current()
-        png = spectrogram_png(_example(classifier, clip).sound(), heard_hz(classifier))
-        return Response(png, headers=UNCHANGING, media_type="image/png")
+        return png_response(example_png(_example(classifier, clip), heard_hz(classifier)))
 
     return router
 
 
-def check_routes(project: Project) -> APIRouter:
-    router = APIRouter()
+def bin_routes(project: Project, history: History) -> APIRouter:
+    router = APIRouter(prefix="/bin")
 
-    @lru_cache(maxsize=1)
-    def checked(classifier: Classifier) -> CheckResult:
-        return classifier.check()
+    @router.get("")
+    def deletions() -> list[DeletionView]:
+        held = history.bin.deletions(project.snapshot())
+        return [DeletionView(each.key, each.time, len(each.clips), each.names, each.labels) for each in held]
 
-    @router.get("/check")
-    def check() -> Summary:
-        result = checked(taught(project))
-        suspects = {s.example.id: Doubt(s.detail, s.likely_label) for s in reversed(result.suspects)}
-        return Summary(result.summary, result.neediest_class, suspects)
+    @router.post("/restore")
+    def restore(key: Text) -> Changed:
+        held = history.bin.deletions(project.snapshot())
+        if not (clips := next((each.clips for each in held if each.key == key), None)):
+            raise DataError("those clips are no longer in the bin")
+        undo = history.change_clips(lambda draft: history.bin.restore(draft, clips))
+        return Changed(project_view(project), undo)
 
-    @router.get("/report")
-    def report() -> HTMLResponse:
-        classifier = taught(project)
-        policy = {"Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'"}
-        return HTMLResponse(report_html(classifier, checked(classifier)), headers=policy)
+    @router.post("/empty")
+    def empty() -> None:
+        history.empty_bin()
 
     return router
 

@@ -1,14 +1,21 @@
-"""Audio that arrives as a request's whole body."""
+"""Audio that arrives as a request's whole body, and work on it that stops when the client leaves."""
 
-from collections.abc import Mapping
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from hashlib import sha256
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Query, Request
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
-from fewsound.audio import Sound
-from fewsound.studio.recording import decode_recording, scratch_path
+from fewsound.studio.recording import scratch_path
+
+T = TypeVar("T")
+FileName = Annotated[str, Query(max_length=500, description="For errors, and for a time that it may hold.")]
 
 AUDIO_BODY: Mapping[str, Any] = {
     "requestBody": {
@@ -19,18 +26,45 @@ AUDIO_BODY: Mapping[str, Any] = {
 }
 
 
-def refuse_forms(request: Request) -> None:
+def audio_chunks(request: Request) -> AsyncIterator[bytes]:
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         raise HTTPException(415, "send the audio itself as the body, not a form: curl --data-binary @FILE")
+    return request.stream()
 
 
-async def receive_recording(request: Request, name: str) -> tuple[str, Sound, float]:
-    """A key for the content, the sound, and its time expansion."""
-    refuse_forms(request)
+@asynccontextmanager
+async def received_file(request: Request) -> AsyncIterator[tuple[Path, str]]:
+    """The body on disk, and a key for its content."""
     digest = sha256()
     with scratch_path() as path:
         with path.open("wb") as file:
-            async for chunk in request.stream():
+            async for chunk in audio_chunks(request):
                 digest.update(chunk)
                 file.write(chunk)
-        return digest.hexdigest()[:24], *await run_in_threadpool(decode_recording, path, name)
+        yield path, digest.hexdigest()[:24]
+
+
+async def while_awaited(
+    request: Request, turns: asyncio.Semaphore, work: Callable[[Callable[[], None]], T]
+) -> T:
+    """Run `work(go_on)` in a thread, in its turn. `go_on` raises once the client has left.
+
+    The body must have been read, so that the only message left to come is the client's leaving.
+    """
+    has_left = threading.Event()
+
+    def go_on() -> None:
+        if has_left.is_set():
+            raise ClientDisconnect
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    watcher = asyncio.create_task(watch())
+    watcher.add_done_callback(lambda _: has_left.set())
+    try:
+        async with turns:
+            return await run_in_threadpool(work, go_on)
+    finally:
+        watcher.cancel()

@@ -1,11 +1,13 @@
 """What the page is told about the project."""
 
 from dataclasses import dataclass, field
+from hashlib import sha256
 
 from fewsound.audio.finding import AUDIO_SUFFIXES
+from fewsound.report.media import ULTRASOUND_HZ, slowdown_for_ears
 from fewsound.studio import limits
-from fewsound.studio.classes import class_names
-from fewsound.studio.project import Project
+from fewsound.studio.bin import bin_folder
+from fewsound.studio.project import FileState, Project
 
 
 @dataclass(frozen=True)
@@ -13,18 +15,24 @@ class ClipView:
     id: str
     name: str
     seconds: float
+    slowdown: int
 
 
 @dataclass(frozen=True)
 class ClassView:
+    id: str
     name: str
     clips: list[ClipView]
 
 
 @dataclass(frozen=True)
-class Uploads:
+class Limits:
     clip_bytes: int = limits.CLIP_BYTES
     recording_bytes: int = limits.RECORDING_BYTES
+    bin_bytes: int = limits.BIN_BYTES
+    bin_deletions: int = limits.BIN_DELETIONS
+    excerpt_s: float = limits.EXCERPT_S
+    ultrasound_hz: float = ULTRASOUND_HZ
     suffixes: tuple[str, ...] = tuple(sorted(AUDIO_SUFFIXES))
 
 
@@ -32,28 +40,42 @@ class Uploads:
 class ProjectView:
     revision: str
     file: str
+    file_id: str
+    file_state: FileState
+    bin_folder: str
     read_only: bool
     classes: list[ClassView]
     background: list[ClipView]
-    uploads: Uploads = field(default_factory=Uploads)
+    limits: Limits = field(default_factory=Limits)
 
 
 @dataclass(frozen=True)
 class Changed:
-    """`problems` names each uploaded file that could not be used."""
-
     project: ProjectView
     undo: str | None = None
-    problems: list[str] = field(default_factory=list)
+
+
+def view_revision(project: Project) -> str:
+    """It changes with anything that the page shows, and with a restart, which closes the recordings."""
+    project.snapshot()
+    return f"{project.run_id}-{project.revision}-{project.file_state}"
 
 
 def project_view(project: Project) -> ProjectView:
     """A read-only server tells nothing of the examples."""
-    project.current()
-    revision, classifier = project.revision, project.current()  # in this order, a race only costs a refresh
-    names = classifier.labels if project.read_only else class_names(classifier)
+    revision, snapshot = view_revision(project), project.snapshot()  # in this order, a race costs a refresh
+    classifier, ids = snapshot.classifier, snapshot.ids()
+    names = classifier.labels if project.read_only else list(ids)
     clips: dict[str | None, list[ClipView]] = {name: [] for name in (None, *names)}
-    for example in () if project.read_only else classifier.examples:
-        clips[example.label].append(ClipView(example.id, example.name, example.seconds))
-    classes = [ClassView(name, clips[name]) for name in names]
-    return ProjectView(revision, project.path.name, project.read_only, classes, clips[None])
+    for each in () if project.read_only else classifier.examples:
+        clips[each.label].append(ClipView(each.id, each.name, each.seconds, slowdown_for_ears(each)))
+    return ProjectView(
+        revision,
+        project.path.name,
+        sha256(bytes(project.path)).hexdigest()[:12],
+        project.file_state,
+        bin_folder(project.path).name,
+        project.read_only,
+        [ClassView(ids[name], name, clips[name]) for name in names],
+        clips[None],
+    )

@@ -3,6 +3,12 @@
 class Capture extends AudioWorkletProcessor {
   block = new Int16Array(Math.round(sampleRate / 10));
   filled = 0;
+  isOpen = true;
+
+  constructor() {
+    super();
+    this.port.onmessage = () => (this.isOpen = false);
+  }
 
   process([[samples = []]]) {
     for (const sample of samples) {
@@ -12,7 +18,7 @@ class Capture extends AudioWorkletProcessor {
         this.filled = 0;
       }
     }
-    return true;
+    return this.isOpen;
   }
 }
 

@@ -43,10 +43,11 @@ export async function attempt(place, work) {
 }
 
 export function isTyping(event) {
-  return event.target.matches("input:not([type=checkbox]), select");
+  return event.target.matches("input:not([type=checkbox], [type=radio]), select");
 }
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const withoutSuffix = (name) => name.replace(/\.[^.]*$/, "");
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export function clock(seconds, decimals = 1) {
@@ -55,3 +56,6 @@ export function clock(seconds, decimals = 1) {
   const rest = (rounded % 60).toFixed(decimals).padStart(decimals ? decimals + 3 : 2, "0");
   return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;
 }
+
+export const duration = (seconds) =>
+  seconds < 0.1 ? `${Number((1000 * seconds).toPrecision(2))} ms` : `${seconds.toFixed(1)} s`;

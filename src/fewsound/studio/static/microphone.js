@@ -9,20 +9,32 @@ const REASONS = {
 
 export const BLOCK_S = 0.1;
 
+// The worklet is loaded with the page, so that a take does not need the server.
+const prepared = navigator.mediaDevices && prepare();
+let users = 0;
+
+async function prepare() {
+  const context = new AudioContext();
+  context.suspend();
+  await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
+  return context;
+}
+
 /** Calls `onBlock(samples, decibels)` with 16-bit mono until `close`, and `onLost` if the device goes away. */
 export async function openMicrophone(meter, onBlock, onLost) {
   if (!navigator.mediaDevices) {
     throw new Error("Browsers allow the microphone only on localhost or over HTTPS. Files still work.");
   }
+  const context = await prepared;
   const stream = await navigator.mediaDevices.getUserMedia({ audio: RAW }).catch((error) => {
     throw new Error(REASONS[error.name] ?? `The microphone cannot be opened: ${error.message}`);
   });
-  const context = new AudioContext();
-  await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
   const mono = { channelCount: 1, channelCountMode: "explicit" };
   const capture = new AudioWorkletNode(context, "capture", mono);
-  context.createMediaStreamSource(stream).connect(capture).connect(context.destination);
-  context.resume(); // a context made after the permission prompt can start suspended
+  const source = context.createMediaStreamSource(stream);
+  source.connect(capture).connect(context.destination);
+  users += 1;
+  context.resume();
   capture.port.onmessage = ({ data }) => {
     const level = decibels(data);
     meter.style.setProperty("--level", Math.max(0, 1 + level / 60));
@@ -35,7 +47,9 @@ export async function openMicrophone(meter, onBlock, onLost) {
       capture.port.onmessage = null;
       meter.style.setProperty("--level", 0);
       for (const track of stream.getTracks()) track.stop();
-      if (context.state !== "closed") context.close();
+      source.disconnect();
+      capture.port.postMessage("close");
+      if (--users === 0) context.suspend();
     },
   };
 }

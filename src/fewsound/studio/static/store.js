@@ -1,6 +1,6 @@
 // The project as the server last described it, and changes to it.
 
-import { address, get, post } from "./api.js";
+import { Unreached, address, get, post } from "./api.js";
 import { partsOf } from "./dom.js";
 
 const TOAST_MS = 10000;
@@ -11,44 +11,89 @@ const listeners = [];
 const undoable = [];
 let toastTimer;
 let changesMade = 0;
+let lastInLine = Promise.resolve();
 
 export let project = null;
 
+/** Settles once the undos that were asked for are done. */
+export let undoing = Promise.resolve();
+
 export const isTaught = () => project.classes.some(({ clips }) => project.read_only || clips.length);
-export const classNumber = (label) => project.classes.findIndex(({ name }) => name === label);
+export const classNumber = (id) => project.classes.findIndex((each) => each.id === id);
+export const className = (id) => project.classes[classNumber(id)]?.name;
 
 export function onProject(listener) {
   listeners.push(listener);
 }
 
-/** Pick up what another tab or the command line has changed. */
-export async function refresh() {
+/** Pick up what another tab or the command line has changed. After an outage, everything is told afresh. */
+export async function refresh(wasOffline) {
   const before = changesMade;
-  const latest = await get(address("studio/project", { unless_revision: project?.revision }));
+  const latest = await get(
+    address("studio/project", { unless_revision: wasOffline ? null : project?.revision }),
+  );
   if (latest && before === changesMade) publish(latest);
 }
 
-/** Make a change, and offer to undo it. Resolves to the problems with files; `describe` may take their number. */
-export async function change(path, body, describe) {
-  const { problems, undo: key } = await send(path, body);
-  if (key) {
-    const description = typeof describe === "string" ? describe : describe(problems.length);
-    undoable.push({ key, description });
-    announce(description, true);
+/** What one gesture did, which one undo takes back, however many requests it took. */
+export class Step {
+  key = null;
+  isUndone = false;
+
+  /** `description` is text, or a function of the server's answer. */
+  constructor(description, onUndone = () => {}) {
+    Object.assign(this, { description, onUndone });
   }
-  return problems;
+
+  /** Resolves to the server's answer, or to null if the step has been undone meanwhile. */
+  send(path, body, query = {}) {
+    return inTurn(async () => {
+      if (this.isUndone) return null;
+      const answer = await send(address(path, { ...query, step: this.key }), body);
+      if (answer.undo) {
+        if (!this.key) undoable.push(this);
+        this.key = answer.undo;
+        this.text = typeof this.description === "string" ? this.description : this.description(answer);
+        announce(this.text, this);
+      }
+      return answer;
+    });
+  }
 }
 
-export async function undo() {
-  const last = undoable.pop();
-  if (!last) return announce("There is nothing to undo.", false);
-  try {
-    await send("studio/undo", { key: last.key });
-    announce(`Undone: ${last.description}`, false);
-  } catch (error) {
-    if (!error.status) undoable.push(last);
-    announce(`Could not undo: ${error.message}`, false);
-  }
+export const change = (path, body, description, onUndone) => new Step(description, onUndone).send(path, body);
+
+/** It waits for a change that is on its way, since that is the one which is meant. */
+export function undo(wanted) {
+  undoing = inTurn(async () => {
+    const step = wanted ?? undoable.at(-1);
+    if (!undoable.includes(step)) return announce("There is nothing to undo.");
+    try {
+      await send("studio/undo", { key: step.key });
+      step.isUndone = true;
+      announce(`Undone: ${step.text}`);
+      await step.onUndone();
+    } catch (error) {
+      announce(`Could not undo: ${error.message}`);
+      if (error instanceof Unreached) return;
+    }
+    undoable.splice(undoable.indexOf(step), 1);
+  });
+}
+
+export function announce(text, step) {
+  toast.hidden = false;
+  toastParts.text.textContent = text;
+  toastParts.undo.hidden = !step;
+  toastParts.undo.onclick = () => undo(step);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toast.hidden = true), TOAST_MS);
+}
+
+function inTurn(work) {
+  const done = lastInLine.then(work);
+  lastInLine = done.catch(() => {});
+  return done;
 }
 
 async function send(path, body) {
@@ -62,13 +107,3 @@ function publish(latest) {
   project = latest;
   for (const listener of listeners) listener();
 }
-
-function announce(text, canUndo) {
-  toast.hidden = false;
-  toastParts.text.textContent = text;
-  toastParts.undo.hidden = !canUndo;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.hidden = true), canUndo ? TOAST_MS : TOAST_MS / 2);
-}
-
-toastParts.undo.onclick = undo;

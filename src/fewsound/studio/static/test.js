@@ -1,17 +1,20 @@
 // The Test tab: live scores and events from the microphone, or the answer for one file.
 
-import { UNREACHABLE, address, checkSize, post } from "./api.js";
+import { address, checkFile, post } from "./api.js";
 import { attempt, clock, element, partsOf, percent } from "./dom.js";
 import { onFiles } from "./files.js";
 import { openMicrophone } from "./microphone.js";
-import { classNumber, onProject, project } from "./store.js";
+import { onProject, project } from "./store.js";
 
 const NONE = "None of these";
 const MOST_BARS = 12;
 const MOST_EVENTS = 200;
 const MOST_UNANSWERED = 50;
 
-const parts = partsOf(document.querySelector("#test"));
+const section = document.querySelector("#test");
+const parts = partsOf(section);
+const classNumber = (label) => project.classes.findIndex(({ name }) => name === label);
+let latestTry = 0;
 let session = null;
 let bars = [];
 
@@ -51,7 +54,8 @@ function connect(mine) {
     answer.events.forEach(listEvent);
     if (isCurrent()) showAnswer("Listening", answer);
   };
-  socket.onclose = () => isCurrent() && fail(UNREACHABLE);
+  socket.onclose = () =>
+    isCurrent() && fail("Listening stopped, because the connection to the server was lost.");
 }
 
 function send(mine, block) {
@@ -67,11 +71,15 @@ function fail(message) {
 }
 
 function tryFile([given]) {
+  const mine = ++latestTry;
   stopListening();
+  showIdle(); // the last file's answer must not stand above this one's error
   return attempt(parts.error, async () => {
     if (!given) throw new Error("There are no audio files in that folder.");
-    checkSize(given.file, project.uploads.clip_bytes);
-    showAnswer(given.file.name, await post(address("predict", { name: given.file.name }), given.file));
+    const { file } = given;
+    await checkFile(file, project.limits.clip_bytes);
+    const answer = await post(address("predict", { name: file.name }), file);
+    if (mine === latestTry) showAnswer(file.name, answer);
   });
 }
 
@@ -135,6 +143,6 @@ function listEvent({ start, label, confidence }) {
 }
 
 parts.listen.onclick = () => (session ? stopListening() : listen());
-onFiles({ zone: parts.panel, button: parts.choose, input: parts.file }, tryFile);
+onFiles({ zone: section, button: parts.choose, input: parts.file }, tryFile);
 // A stream keeps the classes that it began with.
 onProject(() => (session ? session.socket && connect(session) : showIdle()));

@@ -1,7 +1,7 @@
 // One recording from the microphone, as a WAV file.
 
-import { BLOCK_S, openMicrophone } from "./microphone.js";
-import { stopPlaying } from "./player.js";
+import { BLOCK_S, openMicrophone } from "../microphone.js";
+import { stopPlaying } from "../player.js";
 
 const blocksIn = (seconds) => Math.round(seconds / BLOCK_S);
 const LONGEST = blocksIn(10);
@@ -19,7 +19,10 @@ export function stopTake() {
   stopCurrent();
 }
 
-/** A sound's take ends at the first pause after it, and loses the quiet around it. The room's is kept whole. */
+/**
+ * A sound's take ends at the first pause after it, and loses the quiet around it. The room's is kept whole.
+ * Resolves to the `file`, and whether it `holdsSound` that stands out from the room.
+ */
 export async function recordTake({ isRoom, meter, onProgress }) {
   stopTake();
   stopPlaying();
@@ -41,10 +44,12 @@ export async function recordTake({ isRoom, meter, onProgress }) {
 
   if (blocks.length <= SETTLING) throw new Error("That was too short. Press Record, then make the sound.");
   if (Math.max(...levels) < NO_SIGNAL_DB) throw new Error("The microphone gave only silence. Is it muted?");
-  const sound = isRoom ? null : findSound(levels);
+  const found = isRoom ? null : findSound(levels);
+  const sound = found?.first < blocks.length - SETTLING ? found : null; // or it is the click on Stop
   const kept = sound ? blocks.slice(Math.max(0, sound.first - MARGIN), sound.last + 1 + MARGIN) : blocks;
   const name = `recording ${new Date().toTimeString().slice(0, 8).replaceAll(":", ".")}.wav`;
-  return new File([wavHeader(kept.length * kept[0].byteLength, microphone.rate), ...kept], name);
+  const file = new File([wavHeader(kept.length * kept[0].byteLength, microphone.rate), ...kept], name);
+  return { file, holdsSound: sound !== null };
 }
 
 /** The first and last blocks that stand out from the room, or null. */

@@ -1,10 +1,13 @@
 // The Teach tab: the classes, and what to do next.
 
-import { get } from "./api.js";
+import { Unreached, get } from "../api.js";
+import { arrange, attempt, partsOf } from "../dom.js";
+import { onFiles } from "../files.js";
+import { change, isTaught, onProject, project } from "../store.js";
+import "./bin.js";
 import { ClassCard } from "./class-card.js";
-import { arrange, attempt, counted, partsOf } from "./dom.js";
-import { addClips, byClass, onFiles } from "./files.js";
-import { change, isTaught, onProject, project } from "./store.js";
+import { byClass } from "./folders.js";
+import { addClips } from "./upload.js";
 
 const ENOUGH_CLIPS = 5;
 
@@ -28,8 +31,10 @@ function draw() {
     : "About five clips of each sound are enough.";
 
   const suspects = check?.suspects ?? {};
-  cards = new Map(project.classes.map(({ name }) => [name, cards.get(name) ?? new ClassCard(name)]));
-  for (const { name, clips } of project.classes) cards.get(name).show(clips, suspects);
+  const before = cards;
+  cards = new Map(project.classes.map(({ id }) => [id, before.get(id) ?? new ClassCard(id)]));
+  for (const [id, card] of before) if (!cards.has(id)) card.close();
+  for (const { id, clips } of project.classes) cards.get(id).show(clips, suspects);
   background.show(project.background, suspects);
   arrange(parts.classes, [...[...cards.values()].map(({ node }) => node), parts.form, background.node]);
 }
@@ -46,12 +51,14 @@ function nextStep() {
 }
 
 /** One check at a time, and one more if the project changed meanwhile. */
-async function updateCheck() {
+export async function updateCheck() {
   if (isChecking) return;
   isChecking = true;
-  for (let checked = null; checked !== project.revision && isTaught(); draw()) {
+  for (let checked = null; checked !== project.revision && isTaught() && !section.hidden; draw()) {
     checked = project.revision;
-    check = await get("studio/check").catch((error) => ({ summary: error.message }));
+    check = await get("studio/check").catch((error) =>
+      error instanceof Unreached ? null : { summary: error.message },
+    );
   }
   isChecking = false;
 }
@@ -59,15 +66,13 @@ async function updateCheck() {
 async function addFolders(given) {
   await attempt(parts.error, async () => {
     if (!given.length) throw new Error("There are no audio files in that folder.");
-    const { classes, leftOut } = byClass(given);
-    const problems = leftOut ? [`Left out ${counted(leftOut, "test clip")}, to test with.`] : [];
-    for (const [label, members] of classes) {
-      const files = members.map(({ file }) => file);
-      problems.push(
-        ...(await addClips(label, files, (text) => (parts.status.textContent = `${label ?? "Background"}: ${text}`))),
-      );
-      parts.error.textContent = problems.join("\n");
-    }
+    const { classes, notes } = byClass(given);
+    const groups = [...classes].map(([label, members]) => {
+      const known = project.classes.find(({ name }) => name.toLowerCase() === label?.toLowerCase());
+      return { files: members.map(({ file }) => file), ...(known ? { class_id: known.id } : { label }) };
+    });
+    const problems = await addClips(groups, (text) => (parts.status.textContent = text));
+    parts.error.textContent = [...notes, ...problems].join("\n");
   });
   parts.status.textContent = "";
   if (parts.error.textContent) parts.error.scrollIntoView({ block: "nearest" });
@@ -84,8 +89,4 @@ parts.form.onsubmit = async (event) => {
   }
 };
 onFiles({ zone: section, button: parts.chooseFolder, input: parts.folder }, addFolders);
-onProject(() => {
-  if (project.read_only) return;
-  draw();
-  updateCheck();
-});
+onProject(() => project.read_only || draw());

@@ -1,8 +1,8 @@
 // A class's clips as spectrograms: play, move and delete.
 
-import { arrange, attempt, element } from "./dom.js";
-import { play } from "./player.js";
-import { change, project } from "./store.js";
+import { arrange, attempt, duration, element } from "../dom.js";
+import { play } from "../player.js";
+import { change, className, project } from "../store.js";
 
 const SHOWN_AT_FIRST = 20;
 const DRAGGED_CLIP = "application/x-fewsound-clip";
@@ -16,8 +16,8 @@ export class ClipStrip {
   #chosenId = null;
   #showsAll = false;
 
-  constructor(label, card, parts) {
-    Object.assign(this, { label, parts });
+  constructor(classId, card, parts) {
+    Object.assign(this, { classId, parts });
     parts.more.onclick = () => {
       this.#showsAll = !this.#showsAll;
       this.#draw();
@@ -26,7 +26,7 @@ export class ClipStrip {
     parts.move.onclick = () => this.#move(this.#chosenId, parts.target.value || null);
     card.addEventListener("drop", ({ dataTransfer }) => {
       const id = dataTransfer.getData(DRAGGED_CLIP);
-      if (id && !this.#tiles.has(id)) this.#move(id, label);
+      if (id && !this.#tiles.has(id)) this.#move(id, classId);
     });
     card.addEventListener("keydown", ({ key }) => key === "Escape" && this.#choose(null));
   }
@@ -59,33 +59,36 @@ export class ClipStrip {
     chosen.hidden = !clip;
     if (!clip) return;
     chosenName.replaceChildren(element("b", {}, clip.name), ` ${this.#suspects[clip.id]?.detail ?? ""}`);
-    const others = [...project.classes.map(({ name }) => name), null].filter((label) => label !== this.label);
-    const picked = target.dataset.clip === clip.id ? target.value : this.#suspects[clip.id]?.likely_label;
+    const others = [...project.classes, { id: null, name: "Background" }].filter(
+      ({ id }) => id !== this.classId,
+    );
+    const likely = others.find(({ name }) => name === this.#suspects[clip.id]?.likely_label);
+    const picked = target.dataset.clip === clip.id ? target.value : likely?.id;
     target.dataset.clip = clip.id;
-    const option = (label) => new Option(label ?? "Background", label ?? "", false, (label ?? "") === picked);
+    const option = ({ id, name }) => new Option(name, id ?? "", false, (id ?? "") === picked);
     target.replaceChildren(...others.map(option));
     target.hidden = move.hidden = !others.length;
   }
 
   #tile(clip) {
     const picture = element("img", { loading: "lazy", alt: "", src: urlOf(clip, "spectrogram.png") });
-    const length = element("span", {}, `${clip.seconds.toFixed(1)} s`);
+    const length = element("span", {}, duration(clip.seconds));
     const properties = {
       className: "clip",
-      title: clip.name,
+      title: clip.name + (clip.slowdown > 1 ? `, played ${clip.slowdown} times slower` : ""),
       "aria-label": `Play ${clip.name}`,
       draggable: true,
     };
     const tile = element("button", properties, picture, length);
     tile.onclick = () => {
       this.#choose(clip.id);
-      attempt(this.parts.error, () => play(urlOf(clip, "audio.wav"), tile, clip.seconds));
+      attempt(this.parts.error, () => play(urlOf(clip, "audio.wav"), tile));
     };
     tile.ondragstart = ({ dataTransfer }) => dataTransfer.setData(DRAGGED_CLIP, clip.id);
-    tile.onkeydown = ({ key }) => {
+    tile.onkeydown = ({ key, repeat }) => {
       if (key === "ArrowLeft") tile.previousElementSibling?.focus();
       else if (key === "ArrowRight") tile.nextElementSibling?.focus();
-      else if (key === "Delete" || key === "Backspace") this.#delete(clip.id);
+      else if ((key === "Delete" || key === "Backspace") && !repeat) this.#delete(clip.id);
     };
     return tile;
   }
@@ -100,9 +103,11 @@ export class ClipStrip {
     return this.#takeOut(id, () => change("studio/clips/remove", { ids: [id] }, `Deleted ${name}.`));
   }
 
-  #move(id, label) {
-    const description = `Moved the clip to ${label ?? "the background"}.`;
-    return this.#takeOut(id, () => change("studio/clips/move", { ids: [id], label }, description));
+  #move(id, classId) {
+    const description = `Moved the clip to ${className(classId) ?? "the background"}.`;
+    return this.#takeOut(id, () =>
+      change("studio/clips/move", { ids: [id], class_id: classId }, description),
+    );
   }
 
   /** The focus goes to a neighbour, so that the keyboard keeps its place. */
