@@ -7,12 +7,13 @@ import argparse
 import asyncio
 import json
 import os
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -29,6 +30,7 @@ CLIENTS = 16
 ROUNDS = 10
 STORED_CLIPS, STORED_CLASSES = 300, 20
 ADDS = 11
+STALLED, STALLED_MB = 8, 150
 
 
 @contextmanager
@@ -95,6 +97,17 @@ def throughput(folder, encoder, requests):
     ]
 
 
+def stalling(model):
+    head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 200000000\r\n\r\n"
+    with served(model) as (process, http), ExitStack() as clients:
+        before_mb = process.memory_info().rss / 1e6
+        for _ in range(STALLED):
+            client = clients.enter_context(socket.create_connection(("127.0.0.1", http.base_url.port)))
+            client.sendall(head + bytes(STALLED_MB * 10**6))
+        memory = f"{before_mb:.0f} → {process.memory_info().rss / 1e6:.0f} MB"
+    return [(f"Server's memory once {STALLED} uploads stall at {STALLED_MB} MB", memory)]
+
+
 def take(number):
     """As the page records one: 1.5 s, 16-bit, at 48 kHz. Each class is a demo sound at a pitch of its own."""
     pitch, kind = divmod(number % STORED_CLASSES, len(SOUNDS))
@@ -134,6 +147,7 @@ def main():
     os.environ["FEWSOUND_CACHE_MB"] = "0"
     with tempfile.TemporaryDirectory() as folder:
         rows = throughput(Path(folder), arguments.encoder, arguments.requests)
+        rows += stalling(Path(folder, "small.fewsound"))
         rows += adding(Path(folder), arguments.encoder)
     publish("serving", table([f"`{arguments.encoder}`", "Measured"], rows))
 
