@@ -234,6 +234,22 @@ def test_only_the_surest_and_least_sure_events_are_kept():
     assert "holds audio" not in (page := survey_html(tally, 0.5, None)) and "<audio" not in page
 
 
+@pytest.mark.parametrize(
+    ("event", "played_s"),
+    [
+        (Event(2, 2, "point"), 1),
+        (Event(0, 60, "past the end"), 4),
+        (Event(1, 1.1, "above the rate", low_hz=12_000, high_hz=15_000), 1.1),
+        (Event(6.2, 7, "after the end"), None),
+    ],
+)
+def test_any_row_that_a_person_adds_is_played_if_it_is_in_the_recording(tmp_path, event, played_s):
+    path, tally = write_recording(tmp_path / "a.wav", hiss(6)), Tally([])
+    tally.add(Found(path, Path("a.wav"), 6, None, [event]))
+    played = re.findall('audio/wav;base64,([^"]+)', survey_html(tally, 0.5, None))
+    assert [read(EncodedAudio(b64decode(each))).seconds for each in played] == [played_s] * bool(played_s)
+
+
 def test_the_page_stands_alone_in_a_browser(survey, run):
     with Classifier.editing("m") as classifier:
         classifier.relabel([each.id for each in classifier.examples if each.label == "bird"], MARKUP)

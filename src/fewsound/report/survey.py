@@ -9,19 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
+from fewsound.annotations import Event
 from fewsound.audio import Sound, on_channel
-from fewsound.audio.event_clips import clip_span
 from fewsound.audio.recording import Recording
 from fewsound.errors import AudioError
 from fewsound.parallel import map_ordered
-from fewsound.report.media import playable_wav
-from fewsound.report.page import POLICY
-from fewsound.report.spectrogram import spectrogram_png
+from fewsound.report.media import ULTRASOUND_HZ, band_wav
+from fewsound.report.page import render
+from fewsound.report.spectrogram import Range, close_up_png
 from fewsound.survey.tally import Sample, Tally
 
 _PLAYABLE_EVENTS, _PLAYED_S = 240, 4.0  # these keep the page small enough to open
 _PICTURE = (320, 128)
-_ULTRASOUND_HZ, _USUAL_SLOWDOWN = 18_000, 10
+_USUAL_SLOWDOWN = 10  # that of bat detectors
+_PLAYED_MARGIN_S = 0.5
+_SHOWN_HZ = 8000  # for an event with no band
 
 log = logging.getLogger(__name__)
 
@@ -32,15 +34,13 @@ class _Media:
 
     png: str
     wav: str
-    marked: tuple[float, float]
-    band_hz: tuple[float, float]
+    marked: Range
+    band_hz: Range
     slowdown: int
 
 
 def survey_html(tally: Tally, min_confidence: float, channel: int | None) -> str:
     """It names recordings only by their paths within the archive."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     # Every class gets its surest and least sure event before any gets a second.
     ranked = [
         (rank, sample)
@@ -52,46 +52,47 @@ def survey_html(tally: Tally, min_confidence: float, channel: int | None) -> str
     for _, sample in sorted(ranked, key=lambda each: each[0])[:_PLAYABLE_EVENTS]:
         by_recording[sample.path].append(sample)
     cut = map_ordered(lambda path: list(_media_in(path, by_recording[path], channel)), by_recording)
-    pages = Environment(
-        loader=PackageLoader("fewsound.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     hours = {*tally.seconds_by_hour, *(hour for own in tally.classes.values() for hour in own.by_hour)}
-    return pages.get_template("survey.html").render(
+    return render(
+        "survey.html",
         tally=tally,
         days=sorted({day for day, _ in hours}),
         media=dict(each for own in cut for each in own),
         min_confidence=min_confidence,
         channel=channel,
-        policy=POLICY,
     )
 
 
 def _media_in(path: Path, samples: Sequence[Sample], channel: int | None) -> Iterator[tuple[Sample, _Media]]:
-    spans = [
-        (start, min(end, start + _PLAYED_S)) for start, end in (clip_span(each.event) for each in samples)
-    ]
+    spans = [_played_span(sample.event) for sample in samples]
     try:
         sounds = Recording(on_channel(path, channel)).excerpts(spans)
     except AudioError as error:
         log.warning("the page has no audio from %s", error)
         return
     for sample, (start, _), sound in zip(samples, spans, sounds, strict=True):
-        if len(sound.samples):  # a row that was added by hand can lie past the end
-            yield sample, _media(sample, sound, start)
+        if start + sound.seconds > sample.event.start:  # a row that was added by hand can lie past the end
+            yield sample, _media(sample.event, sound, start)
 
 
-def _media(sample: Sample, sound: Sound, start: float) -> _Media:
-    event = sample.event
-    top = min(1.3 * (event.high_hz or np.inf), sound.rate / 2)
-    first, last = (min((time - start) / sound.seconds, 1) for time in (event.start, event.end))
-    is_ultrasound = ((event.low_hz or 0) + (event.high_hz or 0)) / 2 > _ULTRASOUND_HZ
-    slowdown = _USUAL_SLOWDOWN if is_ultrasound else 1
-    png = spectrogram_png(sound, top, *_PICTURE)
-    wav = playable_wav(
-        Sound(sound.samples[: round(_PLAYED_S * sound.rate / slowdown)], sound.rate // slowdown)
-    )
-    return _Media(b64encode(png).decode(), b64encode(wav).decode(), (first, last), (0, top), slowdown)
+def _slowdown(event: Event) -> int:
+    return _USUAL_SLOWDOWN if ((event.low_hz or 0) + (event.high_hz or 0)) / 2 > ULTRASOUND_HZ else 1
+
+
+def _played_span(event: Event) -> Range:
+    margin_s, most_s = _PLAYED_MARGIN_S / _slowdown(event), _PLAYED_S / _slowdown(event)
+    start = max(event.start - margin_s, 0)
+    return start, min(event.end + margin_s, start + most_s)
+
+
+def _media(event: Event, sound: Sound, offset_s: float) -> _Media:
+    """The picture is a close-up. The sound keeps every band, which helps to tell what made it."""
+    start, end, slowdown = event.start - offset_s, event.end - offset_s, _slowdown(event)
+    reach_s = 1.5 * (end - start) or sound.seconds
+    span = max(start - reach_s, 0), min(end + reach_s, sound.seconds)
+    top_hz = min(1.3 * event.high_hz if event.high_hz else _SHOWN_HZ, sound.rate / 2)
+    band_hz = 0.7 * min(event.low_hz or 0, top_hz), top_hz
+    png = close_up_png(sound, span, band_hz, *_PICTURE)
+    wav = band_wav(sound, (0, sound.seconds), (0, sound.rate / 2), slowdown)
+    first, last = np.interp([start, end], span, [0, 1])
+    return _Media(b64encode(png).decode(), b64encode(wav).decode(), (first, last), band_hz, slowdown)
