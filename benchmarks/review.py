@@ -77,12 +77,12 @@ def from_one_box(name, encoder):
 def row(title, results):
     given, before, after, own_before, own_after = np.array(results).T
     gains = after - before
-    error = gains.std(ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else np.nan
+    error = f" ± {gains.std(ddof=1) / np.sqrt(len(gains)):.3f}" if len(gains) > 1 else ""
     return (
         title,
         f"{given.mean():.0f}",
         f"{before.mean():.3f} → {after.mean():.3f}",
-        f"{gains.mean():+.3f} ± {error:.3f}",
+        f"{gains.mean():+.3f}{error}",
         f"{(gains > 0).sum()} of {len(gains)}",
         f"{own_before.mean():.3f} → {own_after.mean():.3f}",
     )
