@@ -45,8 +45,8 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fewsound.reproduction import Selection, reproduce, write_report
     from fewsound.survey.cluster import map_on_cluster
+    from fewsound.training.reproduction import Selection, reproduce, write_report
 
     if arguments.report_only:
         refuse_all_but(arguments, "with --report-only", ["--report-only", "--output"])

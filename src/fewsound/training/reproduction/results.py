@@ -8,8 +8,8 @@ from typing import Any
 
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import Accuracy
-from fewsound.reproduction.grid import Run
 from fewsound.storage import ResumableFolder
+from fewsound.training.reproduction.grid import Run
 
 _FACTS = "runs/settings.json"
 

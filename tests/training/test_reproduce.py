@@ -12,12 +12,12 @@ from fewsound.backbones.ecapa import EcapaBackbone, EcapaShape
 from fewsound.cli.main import main
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import Accuracy
-from fewsound.reproduction import Selection
-from fewsound.reproduction.claims import weigh_claims
-from fewsound.reproduction.grid import Run, all_cells
-from fewsound.reproduction.report import COLUMNS, as_markdown
-from fewsound.reproduction.results import Result, SavedRuns, Score
 from fewsound.training.corpora import SPEECH_COMMANDS
+from fewsound.training.reproduction import Selection
+from fewsound.training.reproduction.claims import weigh_claims
+from fewsound.training.reproduction.grid import Run, all_cells
+from fewsound.training.reproduction.report import COLUMNS, as_markdown
+from fewsound.training.reproduction.results import Result, SavedRuns, Score
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,10 @@ from fewsound.audio import clip_name
 from fewsound.backbones.loading import load_backbone
 from fewsound.data import LabelledClip
 from fewsound.errors import DataError
-from fewsound.reproduction.experiment import Experiment
-from fewsound.reproduction.grid import Run
-from fewsound.reproduction.results import Result
 from fewsound.training.corpora import CORPORA, read_corpus
+from fewsound.training.reproduction.experiment import Experiment
+from fewsound.training.reproduction.grid import Run
+from fewsound.training.reproduction.results import Result
 from fewsound.training.settings import Settings
 
 Job = tuple[int, Run]  # the seed and the run

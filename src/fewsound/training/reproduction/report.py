@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import fmean
 
 from fewsound.errors import DataError, require_extra
-from fewsound.reproduction.claims import FEWEST_PAIRS, weigh_claims
-from fewsound.reproduction.grid import MODES, Cell, all_cells, cells_shown_in, table_names
-from fewsound.reproduction.results import Result, SavedRuns, Score
 from fewsound.storage import PathLike, ResumableFolder
 from fewsound.tables import as_spreadsheet_text
+from fewsound.training.reproduction.claims import FEWEST_PAIRS, weigh_claims
+from fewsound.training.reproduction.grid import MODES, Cell, all_cells, cells_shown_in, table_names
+from fewsound.training.reproduction.results import Result, SavedRuns, Score
 
 COLUMNS = (
     *("table", "dataset", "samples_per_class", "batch_size", "backbone", "method", "transform", "accuracy"),
@@ -28,7 +28,7 @@ _KEY = (
 def write_report(output: PathLike) -> list[Path]:
     """Write the CSV files, tables and plots of whatever the results folder holds. Returns their paths."""
     require_extra("train", "matplotlib")
-    from fewsound.reproduction.plots import as_plots
+    from fewsound.training.reproduction.plots import as_plots
 
     folder = Path(output)
     if not (results := SavedRuns(folder).results()):

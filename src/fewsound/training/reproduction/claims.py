@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from fewsound.evaluation.accuracy import Accuracy
-from fewsound.reproduction.grid import Run, all_cells
-from fewsound.reproduction.results import Result
+from fewsound.training.reproduction.grid import Run, all_cells
+from fewsound.training.reproduction.results import Result
 
 FEWEST_PAIRS = 3
 # Student's t at 97.5% over the normal's 1.96, by number of pairs; past the last it hardly matters.

@@ -9,8 +9,8 @@ from statistics import fmean
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fewsound.reproduction.grid import MODES, Cell, all_cells
-from fewsound.reproduction.results import Result
+from fewsound.training.reproduction.grid import MODES, Cell, all_cells
+from fewsound.training.reproduction.results import Result
 
 
 def as_plots(results: Sequence[Result]) -> dict[str, bytes]:

@@ -12,10 +12,10 @@ from fewsound.data import LabelledClip, in_split
 from fewsound.data.episodes import draw_episodes
 from fewsound.encoders.transforms import TRANSFORMS, transform
 from fewsound.evaluation.accuracy import centroid_accuracy
-from fewsound.reproduction.grid import BASELINES, WAYS, Run
-from fewsound.reproduction.results import Score
 from fewsound.training.clips import ClipSet
 from fewsound.training.loop import Trainer
+from fewsound.training.reproduction.grid import BASELINES, WAYS, Run
+from fewsound.training.reproduction.results import Score
 from fewsound.training.settings import Settings
 from fewsound.training.splits import split_for_training, validation_episodes
 from fewsound.training.standardisation import fit_standardisation
