@@ -22,7 +22,7 @@ from fewsound.data import LabelledClip
 from fewsound.training.clips import ClipSet
 from fewsound.training.loop import Trainer
 from fewsound.training.settings import Settings
-from fewsound.training.vectors import BackboneVectors, Remembered
+from fewsound.training.vectors import BackboneVectors
 
 RATE = 16_000
 BATCH = list(range(10))
@@ -70,14 +70,12 @@ def plain_step(source: str, clips: ClipSet, hardware: Hardware) -> Callable[[], 
 
 def time_fewsound(source: str, clips: ClipSet, settings: Settings, budget_s: float) -> tuple[float, float]:
     """Seconds for a step, and for the augmentations in it."""
-    vectors = BackboneVectors(
-        load_backbone(source), Hardware.choose(precision=settings.precision), Remembered()
-    )
+    vectors = BackboneVectors(load_backbone(source), Hardware.choose(precision=settings.precision))
     trainer = Trainer(vectors, clips, clips, settings)
     stage = trainer.method.stages[0]
     step_s = seconds_a_call(lambda: trainer.step(stage, BATCH, 0), budget_s)
     return step_s, seconds_a_call(
-        lambda: vectors.views(clips, BATCH, 0), budget_s / 4
+        lambda: vectors.augmented_waveforms(clips, BATCH, 0), budget_s / 4
     ) if stage.augments else 0
 
 

@@ -2,8 +2,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from fewsound.backbones.ecapa import EcapaBackbone, EcapaShape
-from fewsound.backbones.filterbank import Filterbank
+from fewsound.backbones.ecapa import EcapaBackbone, EcapaShape, Filterbank
 from fewsound.backbones.loading import load_backbone
 from fewsound.backbones.names import ECAPA_FILE
 from fewsound.errors import EncoderError

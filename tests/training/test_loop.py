@@ -6,26 +6,24 @@ import torch
 from tone_classes import CountingSpectrum, tone_classes
 
 from fewsound.backbones.hardware import Hardware
-from fewsound.backbones.mlp import Mlp
 from fewsound.backbones.module import ModuleBackbone
 from fewsound.data import LabelledClip, read_labelled
 from fewsound.errors import DataError
-from fewsound.training.batches import draw_steps
-from fewsound.training.clips import ClipSet, loudest_stretch
-from fewsound.training.loop import Trainer
+from fewsound.training.clips import ClipSet, loudest_stretch, split_for_training
+from fewsound.training.heads import Mlp
+from fewsound.training.loop import Trainer, draw_steps
 from fewsound.training.methods import METHODS
 from fewsound.training.settings import Settings
-from fewsound.training.splits import split_for_training
-from fewsound.training.vectors import BackboneVectors, Remembered
+from fewsound.training.vectors import BackboneVectors, VectorCache
 
 SPLIT = split_for_training(read_labelled(tone_classes(classes=7, clips=4)), None, 0)
 TRAIN, VALIDATION = ClipSet.load(SPLIT.train, 16_000), ClipSet.load(SPLIT.validation, 16_000)
 
 
-def trainer_for(remembered=None, **settings):
+def trainer_for(cache=None, **settings):
     backbone = ModuleBackbone(CountingSpectrum(), 16_000, shortest_s=0.1)
     backbone.module.clips_seen = 0
-    vectors = BackboneVectors(backbone, Hardware.choose("cpu", "full"), remembered or Remembered())
+    vectors = BackboneVectors(backbone, Hardware.choose("cpu", "full"), cache)
     return Trainer(vectors, TRAIN, VALIDATION, Settings(**settings))
 
 
@@ -54,7 +52,7 @@ def test_a_fixed_backbone_is_unchanged_and_embeds_each_clean_clip_once():
 
 
 def test_runs_on_one_fixed_backbone_share_views_without_changing_results():
-    shared = Remembered(augmented={})
+    shared = VectorCache(augmented={})
     list(trainer_for(shared, method="tslo", adapt_backbone=False, epochs=2, batch_size=7).epochs())
     list(trainer_for(shared, method="sshlo", adapt_backbone=True, epochs=1).epochs())
     second, alone = (
@@ -92,14 +90,14 @@ def test_a_loss_that_blows_up_stops_the_run():
 
 
 def test_batches_cover_each_clip_once_and_none_is_alone():
-    batches = draw_steps(["a"] * 21, Settings(), episodic=False, seed=0)
+    batches = draw_steps(["a"] * 21, Settings(), seed=0)
     assert [len(batch) for batch in batches] == [10, 11]
     assert sorted(np.concatenate(batches)) == list(range(21))
 
 
 def test_an_epoch_has_as_many_episodes_as_batches_of_their_size():
     labels = np.repeat(list("abcdefg"), 10)
-    episodes = draw_steps(labels, Settings(batch_size=30), episodic=True, seed=0)
+    episodes = draw_steps(labels, Settings("protonet", batch_size=30), seed=0)
     assert len(episodes) == 3
     for episode in episodes:
         assert len(set(episode)) == 30

@@ -7,9 +7,14 @@ import pytest
 import torch
 
 from fewsound.training.heads import Heads
-from fewsound.training.losses import episode_cross_entropy, matching_loss, nt_xent, prototype_loss
-from fewsound.training.methods import METHODS
-from fewsound.training.methods.method import Step
+from fewsound.training.methods import (
+    METHODS,
+    Step,
+    episode_cross_entropy,
+    matching_loss,
+    nt_xent,
+    prototype_loss,
+)
 from fewsound.training.settings import Settings
 
 
@@ -61,7 +66,6 @@ def test_episodic_losses(loss, odds, shots):
 def test_each_method_sums_the_terms_it_should():
     heads, clean, augmented = Heads(8, 3), random(6, 512), random(6, 512, seed=1)
     targets = torch.tensor([0, 0, 1, 1, 2, 2])
-    step = Step(clean, augmented, targets, heads, Settings(ways=3))
     contrastive = nt_xent(heads.projection(clean), heads.projection(augmented), 0.75)
     linear = [-heads.classifier(view).log_softmax(1)[range(6), targets].mean() for view in (clean, augmented)]
     episodic = [episode_cross_entropy(view.reshape(3, 2, 512)) for view in (clean, augmented)]
@@ -77,5 +81,6 @@ def test_each_method_sums_the_terms_it_should():
         "episodic-tslo": [contrastive, episodic[0]],
         "episodic-sshlo": [contrastive + sum(episodic)],
     }
-    losses = {name: [stage.loss(step) for stage in method.stages] for name, method in METHODS.items()}
+    steps = {name: Step(clean, augmented, targets, heads, Settings(name, ways=3)) for name in METHODS}
+    losses = {name: [stage.loss(step) for stage in METHODS[name].stages] for name, step in steps.items()}
     torch.testing.assert_close(losses, expected)

@@ -22,9 +22,9 @@ from fewsound.encoders.transforms import transform
 from fewsound.encoders.whisper import WhisperEncoder
 from fewsound.errors import DataError, EncoderError
 from fewsound.training import train
+from fewsound.training.clips import split_for_training
 from fewsound.training.loop import Trainer
 from fewsound.training.output import Output
-from fewsound.training.splits import split_for_training
 
 DATA = tone_classes(classes=7, clips=3)
 SPLIT = split_for_training(read_labelled(DATA), None, seed=0)

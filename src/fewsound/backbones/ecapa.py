@@ -3,6 +3,7 @@
 Attribute names, the doubled `conv.conv` and `norm.norm` included, are those of SpeechBrain's checkpoints.
 """
 
+import math
 from collections import OrderedDict
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,8 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from fewsound.backbones.base import Backbone, full_precision
-from fewsound.backbones.filterbank import MELS, Filterbank
 
+MELS = 60
+RATE_HZ = 16_000
+WINDOW_SAMPLES = 400
+HOP_SAMPLES = 160
+RANGE_DB = 80.0
 RES2NET_GROUPS = 8
 DILATIONS = (2, 3, 4)
 VARIANCE_FLOOR = 1e-12
@@ -60,6 +65,37 @@ class EcapaBackbone(Backbone):
         pooled = self.asp(self.mfa(torch.cat(outputs[2:], dim=1)))
         vectors: Tensor = self.fc(self.asp_bn(pooled))[..., 0]
         return vectors
+
+
+class Filterbank(nn.Module):
+    """The one that the checkpoint was trained on: [batch, samples] to decibels, [batch, mels, frames]."""
+
+    window: Tensor
+    triangles: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        mels = torch.linspace(0, 2595 * math.log10(1 + RATE_HZ / 2 / 700), MELS + 2)
+        points_hz = 700 * (10 ** (mels / 2595) - 1)
+        # Unlike the usual mel triangles, these are symmetric in Hz.
+        centres, half_widths = points_hz[1:-1, None], points_hz.diff()[:-1, None]
+        bins_hz = torch.linspace(0, RATE_HZ / 2, WINDOW_SAMPLES // 2 + 1)
+        triangles = (1 - (bins_hz - centres).abs() / half_widths).clamp_min(0)
+        self.register_buffer("triangles", triangles, persistent=False)
+        self.register_buffer("window", torch.hamming_window(WINDOW_SAMPLES), persistent=False)
+
+    def forward(self, waveforms: Tensor) -> Tensor:
+        spectrum = torch.stft(
+            waveforms,
+            WINDOW_SAMPLES,
+            HOP_SAMPLES,
+            window=self.window,
+            pad_mode="constant",
+            return_complex=True,
+        )
+        power = spectrum.real.square() + spectrum.imag.square()
+        levels = 10 * (self.triangles @ power).clamp_min(1e-10).log10()
+        return levels.maximum(levels.amax((1, 2), keepdim=True) - RANGE_DB)
 
 
 class _Block(nn.Module):

@@ -1,6 +1,7 @@
-"""Labelled clips, decoded once and held in memory."""
+"""A run's clips: which are trained on and which validate, decoded once and held in memory."""
 
 import hashlib
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -10,11 +11,84 @@ import numpy as np
 from fewsound.arrays import Floats
 from fewsound.audio import read
 from fewsound.data import LabelledClip
+from fewsound.data.episodes import Episodes, draw_episodes
 from fewsound.errors import DataError
 from fewsound.progress import progress
 
+HELD_OUT_SHARE = 0.2
+FEWEST_CLASSES = 2
+VALIDATION_CLIPS_A_CLASS = 40
+VALIDATION_WAYS = 5
+VALIDATION_EPISODES = 2000
 LONGEST_CLIP_S = 10.0
 MOST_SAMPLES = 30 * 3600 * 16_000  # 30 hours at 16 kHz, 7 GB
+
+
+@dataclass(frozen=True)
+class Split:
+    train: list[LabelledClip]
+    validation: list[LabelledClip]
+
+
+def split_for_training(clips: Sequence[LabelledClip], samples_per_class: int | None, seed: int) -> Split:
+    """Honour the clips' splits. Where they name no validation clips, hold out some train classes."""
+    if unknown := {clip.split for clip in clips} - {"train", "validation", "test", None}:
+        raise DataError(f"unknown split '{min(map(str, unknown))}': use train, validation or test")
+    if (unmarked := sum(clip.split is None for clip in clips)) and any(c.split == "train" for c in clips):
+        raise DataError(
+            f"{unmarked} of the {len(clips)} clips have no split: fill in the column or remove it"
+        )
+    train = [clip for clip in clips if clip.split in ("train", None)]
+    validation = [clip for clip in clips if clip.split == "validation"]
+    if not train:
+        raise DataError(f"none of the {len(clips)} clips is in the train split")
+    if not validation:
+        held_out = _classes_to_hold_out(train, seed)
+        validation = [clip for clip in train if clip.label in held_out]
+        train = [clip for clip in train if clip.label not in held_out]
+    if len(classes := {clip.label for clip in train}) < FEWEST_CLASSES:
+        raise DataError(f"training needs {FEWEST_CLASSES} classes, and the train split has {len(classes)}")
+    # Every seed validates on the same clips, so that runs can be compared.
+    return Split(
+        take_per_class(train, samples_per_class, seed),
+        take_per_class(validation, VALIDATION_CLIPS_A_CLASS, seed=0),
+    )
+
+
+def take_per_class(clips: Sequence[LabelledClip], most: int | None, seed: int) -> list[LabelledClip]:
+    """Up to `most` clips of each class. For one seed, a larger `most` only adds clips."""
+    by_class = defaultdict(list)
+    for clip in clips:
+        by_class[clip.label].append(clip)
+    random = np.random.default_rng(seed)
+    return [
+        by_class[label][index]
+        for label in sorted(by_class)
+        for index in random.permutation(len(by_class[label]))[:most]
+    ]
+
+
+def validation_episodes(labels: Sequence[str]) -> Episodes:
+    """1-shot episodes, 5-way where there are that many classes."""
+    usable = sum(count > 1 for count in Counter(labels).values())
+    if usable < FEWEST_CLASSES:
+        raise DataError(
+            f"validation needs {FEWEST_CLASSES} classes with 2 clips or more, and its split has {usable}"
+        )
+    return draw_episodes(labels, ways=min(VALIDATION_WAYS, usable), shots=1, count=VALIDATION_EPISODES)
+
+
+def _classes_to_hold_out(clips: Sequence[LabelledClip], seed: int) -> set[str]:
+    counts = Counter(clip.label for clip in clips)
+    usable = sorted(label for label, count in counts.items() if count > 1)
+    wanted = max(FEWEST_CLASSES, round(HELD_OUT_SHARE * len(counts)))
+    if len(usable) < FEWEST_CLASSES or len(counts) < 2 * FEWEST_CLASSES:
+        raise DataError(
+            f"training needs {2 * FEWEST_CLASSES} classes, {FEWEST_CLASSES} of them with at least 2 clips to "
+            f"validate on; the data has {len(counts)} classes, {len(usable)} with at least 2 clips. "
+            "To tell a few classes apart, use fit"
+        )
+    return {usable[index] for index in np.random.default_rng(seed).permutation(len(usable))[:wanted]}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """ESC-50 and Speech Commands with the thesis's class splits, from a local copy or a download."""
 
+import hashlib
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -61,6 +62,11 @@ CORPORA = {corpus.name: corpus for corpus in (ESC50, SPEECH_COMMANDS)}
 def read_corpus(corpus: Corpus, folder: PathLike | None = None) -> list[LabelledClip]:
     """`folder` is the corpus or holds it. Without one, the corpus is downloaded into the cache, once."""
     return _read(corpus, _downloaded(corpus) if folder is None else Path(folder).expanduser())
+
+
+def fingerprint(clips: Sequence[LabelledClip]) -> str:
+    names = "\n".join(f"{clip.label}/{Path(clip_name(clip.clip)).name}" for clip in clips)
+    return f"{len(clips)} clips, {hashlib.sha256(names.encode(errors='surrogateescape')).hexdigest()[:12]}"
 
 
 def _read(corpus: Corpus, folder: Path) -> list[LabelledClip]:

@@ -15,14 +15,11 @@ from fewsound.encoders.recipe import Dense, View
 from fewsound.encoders.torch_encoder import store
 from fewsound.errors import DataError
 from fewsound.storage import atomic_write
-from fewsound.training.batches import draw_steps
-from fewsound.training.clips import ClipSet
-from fewsound.training.loop import Trainer
-from fewsound.training.methods import method_named
+from fewsound.training.clips import ClipSet, Split, validation_episodes
+from fewsound.training.loop import Trainer, draw_steps
 from fewsound.training.output import Output, Trained
 from fewsound.training.settings import Settings
-from fewsound.training.splits import Split, validation_episodes
-from fewsound.training.vectors import BackboneVectors, Remembered
+from fewsound.training.vectors import BackboneVectors
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +28,7 @@ def descend(
     split: Split, backbone: str | Backbone, settings: Settings, folder: Path, overwrite: bool
 ) -> Trained:
     # What cannot work is refused before anything is downloaded, decoded or trained.
-    draw_steps([clip.label for clip in split.train], settings, method_named(settings.method).episodic, seed=0)
+    draw_steps([clip.label for clip in split.train], settings, seed=0)
     hardware = Hardware.choose(settings.device, settings.precision)
     network = (
         load_backbone(backbone, settings.normalise_variance)
@@ -47,7 +44,7 @@ def descend(
         if finished:
             return finished
         log.info("%s on %s", settings.method, hardware)
-        trainer = Trainer(BackboneVectors(network, hardware, Remembered()), train, validation, settings)
+        trainer = Trainer(BackboneVectors(network, hardware), train, validation, settings)
         try:
             _run_epochs(trainer, output)
         except torch.OutOfMemoryError as error:

@@ -9,21 +9,27 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fewsound.arrays import Floats
+from fewsound.arrays import Floats, Ints
+from fewsound.data.episodes import draw_episodes
 from fewsound.encoders.transforms import transform
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import centroid_accuracy
 from fewsound.progress import progress
-from fewsound.training.batches import draw_steps
-from fewsound.training.clips import ClipSet
-from fewsound.training.heads import Heads
-from fewsound.training.log import Epoch
-from fewsound.training.methods import method_named
-from fewsound.training.methods.method import Stage, Step
+from fewsound.training.clips import ClipSet, validation_episodes
+from fewsound.training.heads import Heads, fit_standardisation
+from fewsound.training.methods import Stage, Step, method_named
 from fewsound.training.settings import Settings
-from fewsound.training.splits import validation_episodes
-from fewsound.training.standardisation import fit_standardisation
 from fewsound.training.vectors import BackboneVectors
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """`validation_accuracy` is None in the first of two stages."""
+
+    epoch: int
+    stage: int
+    loss: float
+    validation_accuracy: float | None
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,7 @@ class Trainer:
         self.best = {name: Best(**best) for name, best in state["best"].items()}
 
     def _run_epoch(self, stage: Stage, seed: int) -> float:
-        steps = draw_steps(self.train.labels, self.settings, self.method.episodic, seed)
+        steps = draw_steps(self.train.labels, self.settings, seed)
         description = f"epoch {len(self.log) + 1}"
         losses = [self.step(stage, each.tolist(), seed) for each in progress(steps, len(steps), description)]
         if not np.isfinite(loss := float(torch.stack(losses).mean())):
@@ -176,6 +182,18 @@ class Trainer:
             rate = settings.backbone_learning_rate or backbone.learning_rate
             groups.append({"params": backbone.parameters(), "lr": rate})
         return torch.optim.Adam(groups, weight_decay=settings.weight_decay, fused=True)
+
+
+def draw_steps(labels: Sequence[str], settings: Settings, seed: int) -> list[Ints]:
+    """Each step's clips: shuffled batches, or as many episodes as there would be batches of their size."""
+    if method_named(settings.method).episodic:
+        ways, shots = settings.ways, settings.episode_shots
+        count = -(-len(labels) // (ways * (shots + 1)))
+        drawn = draw_episodes(labels, ways=ways, shots=shots, count=count, seed=seed)
+        return list(np.concatenate([drawn.support, drawn.query[..., None]], axis=2).reshape(count, -1))
+    order = np.random.default_rng(seed).permutation(len(labels))
+    # A last clip on its own joins the batch before it: batch norm and NT-Xent need two.
+    return np.split(order, range(settings.batch_size, len(labels) - 1, settings.batch_size))
 
 
 @contextmanager

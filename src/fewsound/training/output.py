@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fewsound.encoders.recipe import View
 from fewsound.encoders.stored_backbone import StoredBackbone
@@ -13,8 +14,10 @@ from fewsound.encoders.trained import DESCRIPTION_FILE, WEIGHTS_FILE, read_descr
 from fewsound.errors import DataError, EncoderError
 from fewsound.storage import ResumableFolder
 from fewsound.training.clips import ClipSet
-from fewsound.training.log import Epoch
 from fewsound.training.settings import Settings
+
+if TYPE_CHECKING:
+    from fewsound.training.loop import Epoch
 
 LOG_FILE = "log.csv"
 FILES = (DESCRIPTION_FILE, WEIGHTS_FILE, LOG_FILE)
@@ -56,7 +59,7 @@ class Output:
             self._replaces_log = overwrite
             yield finished
 
-    def write_log(self, log: Sequence[Epoch]) -> None:
+    def write_log(self, log: Sequence["Epoch"]) -> None:
         lines = ["epoch,stage,loss,validation_accuracy"]
         for each in log:
             accuracy = "" if each.validation_accuracy is None else f"{each.validation_accuracy:.4f}"

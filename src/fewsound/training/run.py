@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from fewsound.data import Data, read_labelled
 from fewsound.errors import DataError, EncoderError, require_extra
 from fewsound.storage import PathLike, check_replaceable, kept_if_read
+from fewsound.training.clips import split_for_training, validation_episodes
 from fewsound.training.output import FILES, Trained
 from fewsound.training.settings import Settings
-from fewsound.training.splits import split_for_training, validation_episodes
 from fewsound.training.whitening import whiten
 
 if TYPE_CHECKING:

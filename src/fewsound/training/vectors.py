@@ -17,10 +17,10 @@ CLIPS_A_PASS = 32
 
 
 @dataclass
-class Remembered:
+class VectorCache:
     """One set of weights' vectors: clean ones by clip key, augmented ones by clip key and the epoch's seed.
 
-    Runs on the same pretrained backbone may share one. A single run never meets a view twice,
+    Runs on the same pretrained backbone may share one. A single run never meets an augmented clip twice,
     so it leaves `augmented` at None.
     """
 
@@ -29,42 +29,41 @@ class Remembered:
 
 
 class BackboneVectors:
-    def __init__(self, backbone: Backbone, hardware: Hardware, remembered: Remembered) -> None:
+    def __init__(self, backbone: Backbone, hardware: Hardware, cache: VectorCache | None = None) -> None:
         self.backbone = backbone.to(hardware.device)
         self.hardware = hardware
-        self.remembered = remembered
+        self._cache = cache or VectorCache()
 
     def weights_changed(self) -> None:
-        self.remembered = Remembered()
+        self._cache = VectorCache()
 
-    def with_gradient(self, clips: ClipSet, indices: Sequence[int], view_seed: int | None) -> Tensor:
+    def with_gradient(self, clips: ClipSet, indices: Sequence[int], seed: int | None) -> Tensor:
         """The clean vectors and, given a seed, the augmented ones after them."""
         self.backbone.train()
         waveforms = self._waveforms(clips, indices)
-        if view_seed is not None:
-            waveforms += self.views(clips, indices, view_seed)
+        if seed is not None:
+            waveforms += self.augmented_waveforms(clips, indices, seed)
         with self.hardware.autocast():
             return self.backbone.embed(waveforms)
 
-    def clean(self, clips: ClipSet, indices: Sequence[int] | None = None) -> Tensor:
-        known = self.remembered.clean
-        wanted = range(len(clips)) if indices is None else indices
-        missing = [index for index in wanted if clips.keys[index] not in known]
+    def clean(self, clips: ClipSet) -> Tensor:
+        known = self._cache.clean
+        missing = [index for index, key in enumerate(clips.keys) if key not in known]
         starts = range(0, len(missing), CLIPS_A_PASS)
         for start in progress(starts, len(starts), "embedding"):
             chosen = missing[start : start + CLIPS_A_PASS]
             vectors = self._embed(self._waveforms(clips, chosen))
             known.update(zip((clips.keys[index] for index in chosen), vectors, strict=True))
-        return torch.stack([known[clips.keys[index]] for index in wanted])
+        return torch.stack([known[key] for key in clips.keys])
 
     def augmented(self, clips: ClipSet, indices: Sequence[int], seed: int) -> Tensor:
-        known = {} if self.remembered.augmented is None else self.remembered.augmented
+        known = {} if self._cache.augmented is None else self._cache.augmented
         if missing := [index for index in indices if (clips.keys[index], seed) not in known]:
-            vectors = self._embed(self.views(clips, missing, seed))
+            vectors = self._embed(self.augmented_waveforms(clips, missing, seed))
             known.update(zip(((clips.keys[index], seed) for index in missing), vectors, strict=True))
         return torch.stack([known[clips.keys[index], seed] for index in indices])
 
-    def views(self, clips: ClipSet, indices: Sequence[int], seed: int) -> list[Tensor]:
+    def augmented_waveforms(self, clips: ClipSet, indices: Sequence[int], seed: int) -> list[Tensor]:
         def augment_batch(batch: Tensor, positions: list[int]) -> Tensor:
             generators = [np.random.default_rng([seed, clips.keys[indices[each]]]) for each in positions]
             return augment(batch, self.backbone.sample_rate, generators)

@@ -14,10 +14,9 @@ from fewsound.encoders.torch_encoder import store
 from fewsound.encoders.whiten import apply_view, fit_whitening
 from fewsound.errors import EncoderError, require_extra
 from fewsound.evaluation.accuracy import centroid_accuracy
-from fewsound.training.clips import ClipSet
+from fewsound.training.clips import ClipSet, Split, validation_episodes
 from fewsound.training.output import Output, Trained
 from fewsound.training.settings import Settings
-from fewsound.training.splits import Split, validation_episodes
 
 if TYPE_CHECKING:
     from fewsound.backbones.base import Backbone

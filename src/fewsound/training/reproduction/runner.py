@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from fewsound.errors import require_extra
 from fewsound.storage import PathLike
-from fewsound.training.corpora import CORPORA, read_corpus
+from fewsound.training.corpora import CORPORA, fingerprint, read_corpus
 from fewsound.training.reproduction.grid import Selection
 from fewsound.training.reproduction.report import write_report
 from fewsound.training.reproduction.results import Result, SavedRuns
 from fewsound.training.settings import Settings
 
 if TYPE_CHECKING:
-    from fewsound.training.reproduction.jobs import Job, Worker
+    from fewsound.training.reproduction.experiment import Job, Worker
 
 TEST_EPISODES = 10_000
 _SHARED = ("epochs", "learning_rate", "weight_decay", "temperature", "random_mlp", "normalise_variance")
@@ -42,7 +42,7 @@ def reproduce(
     runs, settings = (selection or Selection()).runs(), settings or Settings()
     require_extra("train", "torch", "transformers", "matplotlib")
     from fewsound.backbones.loading import load_backbone
-    from fewsound.training.reproduction.jobs import Worker, fingerprint
+    from fewsound.training.reproduction.experiment import Worker
 
     own_rate = load_backbone(backbone, settings.normalise_variance).learning_rate
     corpora = {name: fingerprint(read_corpus(CORPORA[name], data)) for name in {run.dataset for run in runs}}
