@@ -162,3 +162,10 @@ def test_a_long_clip_keeps_its_loudest_stretch():
     samples = np.zeros(100, np.float32)
     samples[70:80] = 1
     assert loudest_stretch(samples, 10).tolist() == [1] * 10
+
+
+def test_every_seed_validates_on_the_same_classes():
+    clips = clips_of(**{f"c{n}": (3, None) for n in range(20)})
+    first, second = (split_for_training(clips, 2, seed) for seed in (0, 1))
+    assert first.validation == second.validation
+    assert first.train != second.train

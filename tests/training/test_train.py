@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -156,6 +158,31 @@ def test_a_killed_run_resumes_to_the_same_files(models, tmp_path, monkeypatch, f
     train(DATA, tmp_path / "killed", **options)
     assert files_of(tmp_path / "killed") == files_of(tmp_path / "whole")
     assert all(epochs_done >= killed_after for epochs_done in steps)
+
+
+@pytest.fixture
+def killed_run(models, tmp_path, monkeypatch):
+    """The call that resumes a run which left a checkpoint in `tmp_path`."""
+    call = partial(train, DATA, tmp_path, backbone=models / "ecapa", method="sslo", epochs=2)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Output, "write_log", Mock(side_effect=KeyboardInterrupt))
+        call()
+    return call
+
+
+@pytest.mark.parametrize("moment", ["__init__", "resume", "step"])
+def test_lack_of_gpu_memory_is_not_blamed_on_the_checkpoint(killed_run, monkeypatch, moment):
+    monkeypatch.setattr(Trainer, moment, Mock(side_effect=torch.OutOfMemoryError))
+    with pytest.raises(DataError, match="out of GPU memory"):
+        killed_run()
+
+
+def test_a_damaged_checkpoint_is_named_whatever_it_holds(killed_run, tmp_path):
+    (checkpoint,) = tmp_path.glob("checkpoint-*.pt")
+    for content in (checkpoint.read_bytes()[:20_000], b"", b"a note"):
+        checkpoint.write_bytes(content)
+        with pytest.raises(DataError, match=r"checkpoint.*damaged; delete it"):
+            killed_run()
 
 
 def test_the_command_trains_logs_and_keeps_what_is_there(models, clips_folder, tmp_path, capsys):

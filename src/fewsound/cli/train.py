@@ -88,26 +88,22 @@ def settings_from(arguments: argparse.Namespace) -> "Settings":
     return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
+def flag_of(setting: str) -> str:
+    return f"--{setting.replace('_', '-')}"
+
+
 def _refuse_unused(arguments: argparse.Namespace, settings: "Settings") -> None:
-    mode = f"with --method {settings.method}"
     if settings.method == "whiten":
         honoured = (
             "--output --overwrite --backbone --method --fixed --samples-per-class --seed --normalise-variance"
         )
-        refuse_all_but(arguments, mode, honoured.split())
+        refuse_all_but(arguments, "with --method whiten", honoured.split())
         return
     require_extra("train", "torch", "transformers")
-    from fewsound.training.methods import method_named
+    from fewsound.training.methods import unused_settings
 
-    method = method_named(settings.method)
-    if not method.episodic:
-        refuse(arguments, mode, ["--ways", "--shots"])
-    elif settings.shots:
-        refuse(arguments, "with --shots, which sets an episode's size", ["--batch-size"])
-    if settings.method == "sshlo-without-cl" or not any(stage.augments for stage in method.stages):
-        refuse(arguments, f"{mode}, which has no contrastive loss", ["--temperature"])
-    if not settings.adapt_backbone:
-        refuse(arguments, "with --fixed", ["--backbone-learning-rate"])
+    for setting, reason in unused_settings(settings).items():
+        refuse(arguments, reason, [flag_of(setting)])
 
 
 def run(arguments: argparse.Namespace) -> None:

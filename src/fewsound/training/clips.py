@@ -31,7 +31,10 @@ class Split:
 
 
 def split_for_training(clips: Sequence[LabelledClip], samples_per_class: int | None, seed: int) -> Split:
-    """Honour the clips' splits. Where they name no validation clips, hold out some train classes."""
+    """Honour the clips' splits. Where they name no validation clips, hold out some train classes.
+
+    `seed` picks the train clips. Every seed validates on the same ones, so that runs can be compared.
+    """
     if unknown := {clip.split for clip in clips} - {"train", "validation", "test", None}:
         raise DataError(f"unknown split '{min(map(str, unknown))}': use train, validation or test")
     if (unmarked := sum(clip.split is None for clip in clips)) and any(c.split == "train" for c in clips):
@@ -43,12 +46,11 @@ def split_for_training(clips: Sequence[LabelledClip], samples_per_class: int | N
     if not train:
         raise DataError(f"none of the {len(clips)} clips is in the train split")
     if not validation:
-        held_out = _classes_to_hold_out(train, seed)
+        held_out = _classes_to_hold_out(train)
         validation = [clip for clip in train if clip.label in held_out]
         train = [clip for clip in train if clip.label not in held_out]
     if len(classes := {clip.label for clip in train}) < FEWEST_CLASSES:
         raise DataError(f"training needs {FEWEST_CLASSES} classes, and the train split has {len(classes)}")
-    # Every seed validates on the same clips, so that runs can be compared.
     return Split(
         take_per_class(train, samples_per_class, seed),
         take_per_class(validation, VALIDATION_CLIPS_A_CLASS, seed=0),
@@ -78,7 +80,7 @@ def validation_episodes(labels: Sequence[str]) -> Episodes:
     return draw_episodes(labels, ways=min(VALIDATION_WAYS, usable), shots=1, count=VALIDATION_EPISODES)
 
 
-def _classes_to_hold_out(clips: Sequence[LabelledClip], seed: int) -> set[str]:
+def _classes_to_hold_out(clips: Sequence[LabelledClip]) -> set[str]:
     counts = Counter(clip.label for clip in clips)
     usable = sorted(label for label, count in counts.items() if count > 1)
     wanted = max(FEWEST_CLASSES, round(HELD_OUT_SHARE * len(counts)))
@@ -88,7 +90,7 @@ def _classes_to_hold_out(clips: Sequence[LabelledClip], seed: int) -> set[str]:
             f"validate on; the data has {len(counts)} classes, {len(usable)} with at least 2 clips. "
             "To tell a few classes apart, use fit"
         )
-    return {usable[index] for index in np.random.default_rng(seed).permutation(len(usable))[:wanted]}
+    return {usable[index] for index in np.random.default_rng(0).permutation(len(usable))[:wanted]}
 
 
 @dataclass(frozen=True)

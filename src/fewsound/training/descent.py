@@ -1,7 +1,6 @@
 """A run of the loop from clips to a saved encoder, with a checkpoint after every epoch."""
 
 import logging
-import pickle
 from copy import deepcopy
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from fewsound.training.vectors import BackboneVectors
 log = logging.getLogger(__name__)
 
 
-def descend(
+def train_by_descent(
     split: Split, backbone: str | Backbone, settings: Settings, folder: Path, overwrite: bool
 ) -> Trained:
     # What cannot work is refused before anything is downloaded, decoded or trained.
@@ -44,13 +43,13 @@ def descend(
         if finished:
             return finished
         log.info("%s on %s", settings.method, hardware)
-        trainer = Trainer(BackboneVectors(network, hardware), train, validation, settings)
         try:
+            trainer = Trainer(BackboneVectors(network, hardware), train, validation, settings)
             _run_epochs(trainer, output)
+            best, view = trainer.restore_best(settings.transform), _readout(trainer)
         except torch.OutOfMemoryError as error:
             raise DataError("out of GPU memory: lower --batch-size, or keep the backbone --fixed") from error
-        best = trainer.restore_best(settings.transform)
-        view, ways = _readout(trainer), validation_episodes(validation.labels).query.shape[1]
+        ways = validation_episodes(validation.labels).query.shape[1]
         return output.finish(store(network.cpu()), view, Trained(folder, best.accuracy, ways, best.epoch))
 
 
@@ -58,7 +57,9 @@ def _run_epochs(trainer: Trainer, output: Output) -> None:
     if output.checkpoint.exists():
         try:
             trainer.resume(torch.load(output.checkpoint, map_location="cpu", weights_only=True))
-        except (RuntimeError, pickle.UnpicklingError, EOFError, KeyError) as error:
+        except (torch.OutOfMemoryError, MemoryError, PermissionError):
+            raise  # the checkpoint may be sound, and must not be deleted
+        except Exception as error:  # what the unpickler raises depends on the bytes that it meets
             raise DataError(
                 f"{output.checkpoint}: damaged; delete it, and start again with --overwrite"
             ) from error

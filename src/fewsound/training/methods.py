@@ -128,3 +128,18 @@ def method_named(name: str) -> Method:
     if name not in METHODS:
         raise DataError(f"unknown method '{name}': choose from {', '.join(METHODS)}, whiten")
     return METHODS[name]
+
+
+def unused_settings(settings: Settings) -> dict[str, str]:
+    """The fields that have no effect on this run, each with the reason."""
+    method, named = method_named(settings.method), f"with --method {settings.method}"
+    unused = {}
+    if not method.episodic:
+        unused |= {"ways": named, "shots": named}
+    elif settings.shots:
+        unused["batch_size"] = "with --shots, which sets an episode's size"
+    if not any(Step.contrastive in stage.losses for stage in method.stages):
+        unused["temperature"] = f"{named}, which has no contrastive loss"
+    if not settings.adapt_backbone:
+        unused["backbone_learning_rate"] = "with --fixed"
+    return unused

@@ -52,6 +52,6 @@ def train(
     if settings.method == "whiten":
         return whiten(split, chosen, settings, folder, overwrite)
     require_extra("train", "torch", "transformers")
-    from fewsound.training.descent import descend
+    from fewsound.training.descent import train_by_descent
 
-    return descend(split, chosen, settings, folder, overwrite)
+    return train_by_descent(split, chosen, settings, folder, overwrite)
