@@ -3,8 +3,8 @@
 import argparse
 from functools import partial
 
-from fewsound.cli.arguments import Commands, command, positive, refuse_all_but
-from fewsound.cli.train import BACKBONES, add_optimisation, settings_from
+from fewsound.cli.arguments import Commands, command, positive, refuse, refuse_all_but
+from fewsound.cli.train import BACKBONES, add_optimisation, flag_of, settings_from
 
 
 def register(commands: Commands) -> None:
@@ -12,6 +12,7 @@ def register(commands: Commands) -> None:
         "fewsound reproduce",
         "fewsound reproduce --backbone whisper-tiny --data corpora/ --tables 5.5 5.12 --seeds 0 1 2",
         "fewsound reproduce --backbone whisper-tiny --methods protonet matching episodic-sshlo",
+        "fewsound reproduce --merge laptop.csv server.csv --report-only",
     ]
     summary = "run tables 5.5 to 5.12 of the thesis behind fewsound, or a part, on any backbone"
     parser = command(commands, "reproduce", run, summary, examples)
@@ -31,6 +32,13 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--report-only", action="store_true", help="train nothing; write the files from what is done"
     )
+    parser.add_argument(
+        "--merge",
+        nargs="+",
+        default=(),
+        metavar="CSV",
+        help="take finished runs from these results.csv files",
+    )
     parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler whose workers do the runs")
     part = parser.add_argument_group("a part of the grid (default: all that the thesis has)")
     part.add_argument("--tables", nargs="+", default=(), metavar="T", help="5.5 to 5.12")
@@ -46,19 +54,28 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from fewsound.survey.cluster import map_on_cluster
-    from fewsound.training.reproduction import Selection, reproduce, write_report
+    from fewsound.training.reproduction import Selection, merge_results, reproduce, write_report
+    from fewsound.training.reproduction.results import OPTIMISATION
+    from fewsound.training.reproduction.runner import optimisation_used
 
+    selection = Selection(
+        arguments.tables,
+        arguments.datasets,
+        arguments.clips,
+        arguments.batch_sizes,
+        arguments.modes,
+        arguments.methods,
+    )
     if arguments.report_only:
-        refuse_all_but(arguments, "with --report-only", ["--report-only", "--output"])
+        refuse_all_but(arguments, "with --report-only", ["--report-only", "--output", "--merge"])
     else:
-        selection = Selection(
-            arguments.tables,
-            arguments.datasets,
-            arguments.clips,
-            arguments.batch_sizes,
-            arguments.modes,
-            arguments.methods,
+        used = optimisation_used(selection.runs())
+        refuse(
+            arguments, "on the selected runs", [flag_of(name) for name in OPTIMISATION if name not in used]
         )
+    if arguments.merge:
+        merge_results(arguments.output, arguments.merge)
+    if not arguments.report_only:
         reproduce(
             arguments.output,
             backbone=arguments.backbone,

@@ -133,7 +133,7 @@ def method_named(name: str) -> Method:
 def unused_settings(settings: Settings) -> dict[str, str]:
     """The fields that have no effect on this run, each with the reason."""
     method, named = method_named(settings.method), f"with --method {settings.method}"
-    unused = {}
+    unused: dict[str, str] = {}
     if not method.episodic:
         unused |= {"ways": named, "shots": named}
     elif settings.shots:

@@ -53,15 +53,7 @@ class Experiment:
         return score(run, vectors, self._train[run.samples_per_class])
 
     def _trained(self, run: Run, vectors: BackboneVectors, train: ClipSet) -> dict[str, Score]:
-        settings = replace(
-            self._settings,
-            method=run.method,
-            adapt_backbone=run.backbone == "adapted",
-            batch_size=run.batch_size,
-            ways=WAYS,
-            shots=None,
-        )
-        trainer = Trainer(vectors, train, self._validation, settings, TRANSFORMS)
+        trainer = Trainer(vectors, train, self._validation, run.settings(self._settings), TRANSFORMS)
         for _ in trainer.epochs():
             pass
         scores, encoded = {}, {}
@@ -74,7 +66,7 @@ class Experiment:
         return scores
 
     def _baseline(self, run: Run, vectors: BackboneVectors, train: ClipSet) -> dict[str, Score]:
-        """The backbone's own vectors, as they come or as the MLP receives them."""
+        """The backbone's own vectors, as they come or standardised."""
         mlp = Mlp(self._backbone.dimensions).to(self._hardware.device)
         if run.method == "standardised":
             fit_standardisation(mlp, vectors, train, self._validation)

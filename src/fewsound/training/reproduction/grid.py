@@ -10,6 +10,7 @@ from itertools import product
 from fewsound.encoders.transforms import TRANSFORMS
 from fewsound.errors import DataError
 from fewsound.training.corpora import CORPORA
+from fewsound.training.settings import Settings
 
 WAYS = 5
 MODES = ("fixed", "adapted")
@@ -31,6 +32,16 @@ class Run:
     def __str__(self) -> str:
         size = f"{self.samples_per_class}clips-batch{self.batch_size}"
         return f"{self.dataset}-{size}-{self.backbone}-{self.method}"
+
+    def settings(self, shared: Settings) -> Settings:
+        return replace(
+            shared,
+            method=self.method,
+            adapt_backbone=self.backbone == "adapted",
+            batch_size=self.batch_size,
+            ways=WAYS,
+            shots=None,
+        )
 
 
 @dataclass(frozen=True)

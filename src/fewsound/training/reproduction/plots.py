@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from itertools import product
 from statistics import fmean
 
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from fewsound.training.reproduction.grid import MODES, Cell, all_cells
-from fewsound.training.reproduction.results import Result
+from fewsound.training.reproduction.results import Result, scores_in
 
 
 def as_plots(results: Sequence[Result]) -> dict[str, bytes]:
@@ -30,7 +32,7 @@ def as_plots(results: Sequence[Result]) -> dict[str, bytes]:
             line.get_label(): line for axes in panels.flat for line in axes.get_legend_handles_labels()[0]
         }
         figure.legend(lines.values(), lines.keys(), loc="outside right upper")
-        figure.suptitle(f"{dataset}, batch {batch} (dashed: the thesis, on ECAPA)")
+        figure.suptitle(f"{results[0].encoder} on {dataset}, batch {batch} (dashed: the thesis, on ECAPA)")
         figure.supxlabel("clips a class")
         figure.supylabel("5-way 1-shot accuracy")
         figure.savefig(picture := io.BytesIO(), format="png")
@@ -38,19 +40,22 @@ def as_plots(results: Sequence[Result]) -> dict[str, bytes]:
     return plots
 
 
+def colour_of(method: str) -> str:
+    """The grid has more methods than matplotlib's ten default colours. The ten dark shades go first."""
+    index = list(dict.fromkeys(cell.run.method for cell in all_cells())).index(method)
+    return to_hex(colormaps["tab20"](2 * index % 20 + index // 10))
+
+
 def _draw(axes: Axes, cells: Sequence[Cell], results: Sequence[Result]) -> None:
-    methods = sorted({result.run.method for result in results})
     measured: dict[str, dict[int, float]] = defaultdict(dict)
     published: dict[str, dict[int, float]] = defaultdict(dict)
     for cell in cells:
-        if accuracies := [
-            result.scores[cell.transform].one_shot.mean for result in results if result.run == cell.run
-        ]:
-            measured[cell.run.method][cell.run.samples_per_class] = fmean(accuracies)
+        if scores := scores_in(cell, results):
+            measured[cell.run.method][cell.run.samples_per_class] = fmean(s.one_shot.mean for s in scores)
         if cell.published:
             published[cell.run.method].setdefault(cell.run.samples_per_class, cell.published)
     for method, points in measured.items():
-        colour, theirs = f"C{methods.index(method)}", published[method]
+        colour, theirs = colour_of(method), published[method]
         axes.plot(list(points), list(points.values()), "o-", color=colour, label=method)
         axes.plot(list(theirs), list(theirs.values()), ".--", color=colour, alpha=0.6)
     axes.set_xticks(sorted({cell.run.samples_per_class for cell in cells}))

@@ -1,124 +1,91 @@
-"""Results as CSV, and as Markdown tables beside the published values."""
+"""Results as Markdown tables, beside the published values."""
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
-from pathlib import Path
 from statistics import fmean
 
-from fewsound.errors import DataError, require_extra
-from fewsound.storage import PathLike, ResumableFolder
-from fewsound.tables import as_spreadsheet_text
-from fewsound.training.reproduction.claims import FEWEST_PAIRS, weigh_claims
-from fewsound.training.reproduction.grid import MODES, Cell, all_cells, cells_shown_in, table_names
-from fewsound.training.reproduction.results import Result, SavedRuns, Score
-
-COLUMNS = (
-    *("table", "dataset", "samples_per_class", "batch_size", "backbone", "method", "transform", "accuracy"),
-    *("encoder", "seed", "interval", "validation_accuracy"),
-)
-_KEY = (
-    "A cell is the 5-way 1-shot accuracy on the test classes, averaged over seeds (×3 means three), "
-    "with the thesis's ECAPA figure in brackets. A dash was not run."
-)
-
-
-def write_report(output: PathLike) -> list[Path]:
-    """Write the CSV files, tables and plots of whatever the results folder holds. Returns their paths."""
-    require_extra("train", "matplotlib")
-    from fewsound.training.reproduction.plots import as_plots
-
-    folder = Path(output)
-    if not (results := SavedRuns(folder).results()):
-        raise DataError(f"{folder}: no run has finished here yet")
-    files = {
-        "results.csv": as_csv(results, shots=1).encode(),
-        "results-5-shot.csv": as_csv(results, shots=5).encode(),
-        "tables.md": as_markdown(results).encode(),
-        **as_plots(results),
-    }
-    return [ResumableFolder(folder).write_or_add(name, content) for name, content in files.items()]
-
-
-def as_csv(results: Sequence[Result], shots: int) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for cell in all_cells():
-        for result in (result for result in results if result.run == cell.run):
-            score = result.scores[cell.transform]
-            accuracy = score.one_shot if shots == 1 else score.five_shot
-            encoder = as_spreadsheet_text(result.encoder)
-            figures = (f"{accuracy.mean:.4f}", encoder, result.seed, f"{accuracy.interval:.4f}")
-            writer.writerow(
-                (cell.table, *astuple(cell.run), cell.transform, *figures, f"{score.validation_accuracy:.4f}")
-            )
-    return text.getvalue()
+from fewsound.training.reproduction.claims import Finding, check_claims
+from fewsound.training.reproduction.grid import BASELINES, MODES, Cell, all_cells, cells_shown_in, table_names
+from fewsound.training.reproduction.results import Result, Score, scores_in
 
 
 def as_markdown(results: Sequence[Result]) -> str:
+    backbone = results[0].encoder
     sections = [
-        "## Best on validation",
+        f"## Coverage on {backbone}",
+        _coverage(results),
+        f"## Best on validation, on {backbone}",
+        "Each data set's best trained cell and best untrained one, the better first.",
         _best_table(results),
-        "## Claims",
-        _claims_table(results),
+        f"## Claims on {backbone}",
+        _table(
+            ["Claim", "Data set", "Verdict", "Mean gain", "Seeds", "Pairs", "Thesis's gain on them"],
+            map(_claim_row, check_claims(results)),
+        ),
         "## Tables",
-        _KEY,
+        f"A cell is {backbone}'s 5-way 1-shot accuracy on the test classes, averaged over seeds (×3 means "
+        "three), with the thesis's ECAPA figure in brackets. A dash was not run.",
     ]
     for name in table_names():
         cells = cells_shown_in(name)
-        if any(_scores(cell, results) for cell in cells if cell.table == name):
-            sections += [f"### Table {name}: {_caption(cells)}", _thesis_table(cells, results)]
+        if any(scores_in(cell, results) for cell in cells if cell.table == name):
+            sections += [f"### Table {name} on {backbone}: {_caption(cells)}", _thesis_table(cells, results)]
     return "\n\n".join(sections) + "\n"
 
 
-def _scores(cell: Cell, results: Sequence[Result]) -> list[Score]:
-    return [result.scores[cell.transform] for result in results if result.run == cell.run]
+def _coverage(results: Sequence[Result]) -> str:
+    done = {result.run for result in results}
+    published = {(cell.run, cell.transform) for cell in all_cells() if cell.published}
+    summary = f"{sum(run in done for run, _ in published)} of the thesis's {len(published)} cells were run."
+    left = defaultdict(list)
+    for run in sorted({cell.run for cell in all_cells()} - done):
+        left[run.dataset, run.backbone, run.samples_per_class, run.batch_size].append(run.method)
+    header = ["Data set", "Mode", "Clips a class", "Batch", "Methods not run"]
+    rows = [[*where, ", ".join(methods)] for where, methods in left.items()]
+    return f"{summary}\n\n{_table(header, rows)}" if rows else summary
 
 
 def _best_table(results: Sequence[Result]) -> str:
-    """Of the cells that the thesis has, the one with the best mean validation accuracy."""
-    rows = []
-    for dataset in sorted({result.run.dataset for result in results}):
-        cells = [cell for cell in all_cells() if cell.published and cell.run.dataset == dataset]
-        if scored := [(cell, scores) for cell in cells if (scores := _scores(cell, results))]:
-            cell, scores = max(scored, key=lambda pair: fmean(score.validation_accuracy for score in pair[1]))
-            run = cell.run
-            size = f"{run.samples_per_class} clips, batch {run.batch_size}"
-            name = f"{run.backbone} {run.method}, {cell.transform}, {size}"
-            figures = zip(
-                *((s.validation_accuracy, s.one_shot.mean, s.five_shot.mean) for s in scores), strict=True
-            )
-            best_published = max(cell.published or 0 for cell in cells)
-            rows.append(
-                [dataset, name, len(scores), *(f"{fmean(each):.3f}" for each in figures), best_published]
-            )
-    return _table(
-        ["Data set", "Cell", "Seeds", "Validation", "1-shot", "5-shot", "Thesis's best 1-shot"], rows
-    )
+    def validation(cell: Cell) -> float:
+        return fmean(score.validation_accuracy for score in scores_in(cell, results))
 
-
-def _claims_table(results: Sequence[Result]) -> str:
+    done = [cell for cell in all_cells() if scores_in(cell, results)]
+    best: dict[tuple[str, bool], Cell] = {}
+    for cell in sorted(done, key=lambda cell: (cell.run.dataset, -validation(cell))):
+        best.setdefault((cell.run.dataset, cell.run.method in BASELINES), cell)
     rows = []
-    for finding in weigh_claims(results):
-        gains = finding.gains
-        gain = f"{fmean(gains):+.3f}" if gains else "–"
-        if len(gains) >= FEWEST_PAIRS:
-            gain += f" ± {finding.interval:.3f}"
-        won = f"{sum(each > 0 for each in gains)} of {len(gains)}"
+    for cell in best.values():
+        run, scores = cell.run, scores_in(cell, results)
+        name = f"{run.method}, {cell.transform}, {run.samples_per_class} clips"
+        five_shot = [score.five_shot.mean for score in scores if score.five_shot]
         rows.append(
             [
-                finding.claim.text,
-                finding.dataset,
-                finding.verdict,
-                gain,
-                won,
-                f"{finding.published_gain:+.3f}",
+                run.dataset,
+                name if run.method in BASELINES else f"{run.backbone} {name}, batch {run.batch_size}",
+                len(scores),
+                f"{validation(cell):.3f}",
+                _one_shot(scores),
+                f"{fmean(five_shot):.3f}" if len(five_shot) == len(scores) else "–",
+                max(each.published or 0 for each in all_cells() if each.run.dataset == run.dataset),
             ]
         )
-    return _table(["Claim", "Data set", "Verdict", "Mean gain", "Pairs won", "Gain in the thesis"], rows)
+    header = ["Data set", "Cell", "Seeds", "Validation", "1-shot", "5-shot", "Thesis's best 1-shot (ECAPA)"]
+    return _table(header, rows)
+
+
+def _claim_row(finding: Finding) -> list[object]:
+    gain = f"{fmean(finding.gains):+.3f}" if finding.gains else "–"
+    if finding.interval is not None:
+        gain += f" ± {finding.interval:.3f}"
+    pairs, modes = (
+        f"{len(finding.pairs)} of {len(finding.published)}",
+        {run.backbone for run in finding.pairs},
+    )
+    if modes and modes != {run.backbone for run in finding.published}:
+        pairs += f", {modes.pop()} only"
+    published = fmean(finding.published[pair] for pair in finding.pairs or finding.published)
+    seeds = len(finding.gains)
+    return [finding.claim.text, finding.dataset, finding.verdict, gain, seeds, pairs, f"{published:+.3f}"]
 
 
 def _caption(cells: Sequence[Cell]) -> str:
@@ -128,27 +95,28 @@ def _caption(cells: Sequence[Cell]) -> str:
 
 
 def _thesis_table(cells: Sequence[Cell], results: Sequence[Result]) -> str:
+    """A row that the thesis lacks appears once any of its cells has been run."""
     by_clips = len({cell.run.samples_per_class for cell in cells}) > 1
     rows: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     columns = {}
     for cell in cells:
-        run, scores = cell.run, _scores(cell, results)
-        if scores or cell.published:
-            column = f"{run.dataset}, {f'{run.samples_per_class} clips' if by_clips else run.backbone}"
-            columns[run.dataset, MODES.index(run.backbone), run.samples_per_class] = column
-            rows[run.method, cell.transform][column] = _entry(scores, cell.published)
+        run, scores = cell.run, scores_in(cell, results)
+        column = f"{run.dataset}, {f'{run.samples_per_class} clips' if by_clips else run.backbone}"
+        columns[run.dataset, MODES.index(run.backbone), run.samples_per_class] = column
+        seeds = f" ×{len(scores)}" if len(scores) > 1 else ""
+        published = f" ({cell.published:.3f})" if cell.published else ""
+        rows[run.method, cell.transform][column] = _one_shot(scores) + seeds + published
     header = [columns[key] for key in sorted(columns)]
-    body = [[*name, *(row.get(column, "") for column in header)] for name, row in rows.items()]
+    body = [
+        [*name, *(row.get(column, "") for column in header)]
+        for name, row in rows.items()
+        if set(row.values()) != {"–"}
+    ]
     return _table(["Method", "Transform", *header], body)
 
 
-def _entry(scores: Sequence[Score], published: float | None) -> str:
-    measured = f"{fmean(score.one_shot.mean for score in scores):.3f}" if scores else "–"
-    return (
-        measured
-        + (f" ×{len(scores)}" if len(scores) > 1 else "")
-        + (f" ({published:.3f})" if published else "")
-    )
+def _one_shot(scores: Sequence[Score]) -> str:
+    return f"{fmean(score.one_shot.mean for score in scores):.3f}" if scores else "–"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -1,6 +1,6 @@
 """The grid's finished runs, one file each, which several processes may save at once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,19 +9,31 @@ from typing import Any
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import Accuracy
 from fewsound.storage import ResumableFolder
-from fewsound.training.reproduction.grid import Run
+from fewsound.training.reproduction.grid import Cell, Run
 
-_FACTS = "runs/settings.json"
+OPTIMISATION = (
+    "epochs",
+    "learning_rate",
+    "backbone_learning_rate",
+    "weight_decay",
+    "temperature",
+    "random_mlp",
+)
+DECIMALS = 4
+_SETUP_FILE = "runs/settings.json"
+
+Setup = Mapping[str, object]
+"""What results must share to stand in one table: the backbone, the settings and each corpus's fingerprint."""
 
 
 @dataclass(frozen=True)
 class Score:
-    """One run under one transform, at the epoch that validated best."""
+    """One run under one transform, at the epoch that validated best. A merged row may lack a figure."""
 
-    epoch: int
+    epoch: int | None
     validation_accuracy: float
     one_shot: Accuracy
-    five_shot: Accuracy
+    five_shot: Accuracy | None
 
 
 @dataclass(frozen=True)
@@ -36,9 +48,11 @@ class SavedRuns:
     def __init__(self, path: Path) -> None:
         self._folder = ResumableFolder(path)
 
-    def require_same(self, facts: Mapping[str, object]) -> None:
-        """Refuse facts that contradict those of the saved results."""
-        self._folder.require_same(self._folder.read_record(_FACTS), facts)
+    def setup(self) -> Setup:
+        return self._folder.read_record(_SETUP_FILE)
+
+    def require_same(self, setup: Setup) -> None:
+        self._folder.require_same(self.setup(), setup)
 
     def has(self, run: Run, seed: int) -> bool:
         return (self._folder.path / _name(run, seed)).exists()
@@ -49,11 +63,10 @@ class SavedRuns:
         with self._folder.claim(_name(run, seed)) as is_mine:
             yield is_mine and not self.has(run, seed)
 
-    def save(self, result: Result, facts: Mapping[str, object]) -> None:
-        """`facts` are the settings that all the results must share, so that no table mixes experiments."""
-        with self._folder.editing_record(_FACTS) as known:
-            self._folder.require_same(known, facts)
-            known.update(facts)
+    def save(self, result: Result, setup: Setup) -> None:
+        with self._folder.editing_record(_SETUP_FILE) as known:
+            self._folder.require_same(known, setup)
+            known.update(setup)
         with self._folder.editing_record(_name(result.run, result.seed)) as saved:
             if not saved:  # or another process was first
                 saved.update(asdict(result))
@@ -65,7 +78,12 @@ class SavedRuns:
                 found.append(_result(self._folder.read_record(f"runs/{path.name}")))
             except (AttributeError, KeyError, TypeError) as error:
                 raise DataError(f"{path}: damaged; delete it, and it will be made again") from error
-        return found
+        return sorted(found, key=lambda result: result.seed)
+
+
+def scores_in(cell: Cell, results: Sequence[Result]) -> list[Score]:
+    """One for each seed that was run."""
+    return [result.scores[cell.transform] for result in results if result.run == cell.run]
 
 
 def _name(run: Run, seed: int) -> str:
@@ -73,8 +91,18 @@ def _name(run: Run, seed: int) -> str:
 
 
 def _result(saved: dict[str, Any]) -> Result:
+    """Rounded as in the CSV file, so that a folder and its CSV give the same tables."""
+
+    def rounded(accuracy: dict[str, float]) -> Accuracy:
+        return Accuracy(round(accuracy["mean"], DECIMALS), round(accuracy["interval"], DECIMALS))
+
     scores = {
-        name: Score(**score | {key: Accuracy(**score[key]) for key in ("one_shot", "five_shot")})
+        name: Score(
+            score["epoch"],
+            round(score["validation_accuracy"], DECIMALS),
+            rounded(score["one_shot"]),
+            score["five_shot"] and rounded(score["five_shot"]),
+        )
         for name, score in saved["scores"].items()
     }
     return Result(Run(**saved["run"]), saved["seed"], saved["encoder"], scores)
