@@ -1,7 +1,5 @@
 """Whisper's encoder at the clip's own length, pooled as the presets pool it."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -37,9 +35,6 @@ class WhisperBackbone(Backbone):
         filters = torch.tensor(extractor.mel_filters.T, dtype=torch.float32)
         self.register_buffer("mel_filters", filters.contiguous(), persistent=False)
         self.register_buffer("window", torch.hann_window(extractor.n_fft), persistent=False)
-
-    def configuration(self) -> dict[str, Any]:
-        return {"layers": self.model.config.encoder_layers}
 
     def padded_length(self, samples: int) -> int:
         return -(-super().padded_length(samples) // FRAME_SAMPLES) * FRAME_SAMPLES

@@ -75,14 +75,11 @@ class Experiment:
             for clips in (train, self._validation, self._test)
         )
         episodes, mean = validation_episodes(self._validation.labels), seen.mean(0)
-        return {
-            name: self._score(
-                transform(test, name, mean),
-                0,
-                centroid_accuracy(transform(validation, name, mean), episodes).mean,
-            )
-            for name in TRANSFORMS
-        }
+        scores = {}
+        for name in TRANSFORMS:
+            accuracy = centroid_accuracy(transform(validation, name, mean), episodes).mean
+            scores[name] = self._score(transform(test, name, mean), 0, accuracy)
+        return scores
 
     def _score(self, test: Floats, epoch: int, validation_accuracy: float) -> Score:
         return Score(

@@ -34,8 +34,8 @@ def reproduce(
     episodes: int = TEST_EPISODES,
     settings: Settings | None = None,
     map_elsewhere: Callable[[Any, Any], Iterable[Result]] | None = None,
-) -> list[Result]:
-    """Do the selected runs that `output` lacks, and return every result that it holds.
+) -> None:
+    """Do the selected runs that `output` lacks.
 
     `data` is a folder with local copies of the corpora; without it they are downloaded.
     `map_elsewhere` is a `map` that runs its jobs in other processes, such as a cluster's.
@@ -65,7 +65,6 @@ def reproduce(
         folder.save(result, setup)
         accuracies = ", ".join(f"{name} {score.one_shot.mean:.3f}" for name, score in result.scores.items())
         log.info("%s, seed %d: %s", result.run, result.seed, accuracies)
-    return folder.results()
 
 
 def optimisation_used(runs: Iterable[Run]) -> list[str]:
