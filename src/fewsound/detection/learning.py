@@ -13,13 +13,12 @@ from fewsound.audio.sound import Excerpt, Sound, in_context
 from fewsound.detection.calls import Call, learn_call
 from fewsound.detection.matches import Match, Template
 from fewsound.detection.occurrences import Occurrence, band_of, bursts_in, joined
-from fewsound.detection.phrases import learn_phrases
+from fewsound.detection.phrases import Phrase, learn_phrases
 from fewsound.detection.scanning import matches_in
 from fewsound.detection.textures import learn_texture
 from fewsound.encoders.embedding import embed
-from fewsound.encoders.protocol import Encoder
+from fewsound.encoders.protocol import Encoder, view_of
 from fewsound.encoders.unrelated import has_unrelated
-from fewsound.heads.views import split_views
 from fewsound.parallel import map_ordered
 
 T = TypeVar("T")
@@ -55,13 +54,21 @@ def learn_templates(
     scanned = [*((None, clip) for clip in background), *_some(others, _MAX_OTHER_EXAMPLES)]
 
     def scan(item: tuple[str | None, Later]) -> list[Match]:
-        return _matches_in(item[1](), [each for each in templates if each.label != item[0]], encoder)
+        label, clip = item
+        # A phrase learns of the other classes from their templates, which is quicker and does more.
+        others = [each for each in templates if each.label != label and not (label and type(each) is Phrase)]
+        return _matches_in(clip(), others, encoder) if others else []
 
     wrong: dict[Template, dict[str | None, list[Match]]] = defaultdict(lambda: defaultdict(list))
     for (label, _), matches in zip(scanned, map_ordered(scan, scanned), strict=True):
         for match in matches:
             wrong[match.template][label].append(match)
-    return [_refusing(template, wrong[template], false_accepts) for template in templates]
+    return [
+        _refusing(template, wrong[template], false_accepts).beside(
+            [other for other in templates if other.label != template.label]
+        )
+        for template in templates
+    ]
 
 
 def _some(items: Sequence[T], most: int) -> list[T]:
@@ -110,10 +117,7 @@ def _most(truths: Iterable[bool]) -> bool:
 def _spoken(examples: Sequence[Occurrence], encoder: Encoder) -> list[Occurrence]:
     """Those that are words by the encoder's own guess, which is the share of a vector that it gives them."""
     short = [each for each in examples if _BRIEF_S < each.seconds < _LONGEST_S]
-    views = split_views(
-        embed([each.sound for each in short], encoder), [view.width for view in encoder.views]
-    )
-    words = views[[view.name for view in encoder.views].index("words")]
+    words = view_of(encoder, "words", embed([each.sound for each in short], encoder))
     return list(compress(short, (words**2).sum(axis=1) > _SPOKEN_SHARE))
 
 

@@ -83,6 +83,10 @@ class Template:
             score -= max(float(np.einsum("nd,d->n", self.negatives, vector).max()) - likeness, 0)
         return Match(self, start, end, score, vector)
 
+    def beside(self, others: Sequence["Template"]) -> Self:
+        """Learn from the other classes' templates."""
+        return self
+
     def refusing(self, wrong: Sequence[Match], highest: float) -> Self:
         """Learn from matches of other sounds. `highest` is the best score that such sounds usually get."""
         # A sound that comes nowhere near is no negative, so that it can sound at the same time as the class.

@@ -1,8 +1,11 @@
 """Words and phrases: the gate's frames say where one may be, and Whisper's frames of that stretch decide."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, cycle, islice
+from functools import cache, partial
+from itertools import chain, compress, cycle, islice
 from typing import Self
 
 import numpy as np
@@ -14,9 +17,10 @@ from fewsound.audio import Sound
 from fewsound.detection.alignment import LONGEST_STEP, align
 from fewsound.detection.matches import Hearing, Match, Recent, Scanner, Template
 from fewsound.detection.occurrences import Occurrence, band_of
+from fewsound.encoders.embedding import embedder_for
 from fewsound.encoders.gate import DIMENSIONS, FRAME_S, Gate
 from fewsound.encoders.generated import noise
-from fewsound.encoders.protocol import Encoder
+from fewsound.encoders.protocol import Encoder, view_of
 from fewsound.encoders.recipe import RATE_HZ
 from fewsound.encoders.unrelated import unrelated
 from fewsound.encoders.whisper import WhisperEncoder
@@ -24,16 +28,18 @@ from fewsound.parallel import map_ordered
 
 _FRAME_SAMPLES = round(FRAME_S * RATE_HZ)
 _BEFORE_FRAMES, _AFTER_FRAMES = 14, 4  # what Whisper hears around a phrase
+_START_EVERY, _STOP_EVERY = 8, 4  # stretches begin and end on these frames, so that classes can share them
 _SINCE_PEAK_FRAMES, _WAIT_FRAMES = 6, 2
 _NOISES = ((1, 0.3), (0, 0.3), (0.5, 0.4))  # slope, and level against the example's
 _ALIKE, _LIKE_NOISE, _MAX_VARIANTS = 0.35, 0.3, 3
 _FIRM_EDGE = 0.9  # of the usual agreement between copies; breath and silence have less
 _SHORT_FRAMES = 12  # a shorter word needs even its faint edges
-_ALONE_COST = 0.04  # said on their own, all short words are somewhat alike
-_UNEVEN, _UNEVEN_COSTS = 0.24, (0.9, 2.0)  # under talk, and in the clear
-_WEAK_START_SHARE = 0.5  # people often swallow a first word such as "hey"
-# What unrelated talk reaches a few times in ten hours. The longer the phrase, the less that is.
-_THRESHOLD, _AT_FRAMES, _FALL_WITH_LENGTH = 0.41, 16, 0.3
+# These weights come from a logistic regression on the matches of validation words and phrases.
+_WEAKEST_HALF_SHARE = 0.7  # a phrase that shares only a word fits one half and not the other
+_WHOLE_WEIGHT, _BEST_WHOLE = 0.12, 0.8  # of the cosine between the encoder's vectors of the words as a whole
+_CLEAR_COST = 0.05  # other talk masks some of a phrase, so in the clear it must fit better
+# What unrelated talk reaches about once in ten hours. The longer the phrase, the less that is.
+_THRESHOLD, _AT_FRAMES, _FALL_WITH_LENGTH, _LONG_FRAMES = 0.405, 16, 0.127, 32
 # The gate passes several hundred candidates an hour. A short word is common in talk, and must still pass.
 _GATE_HEIGHT, _HIGHEST_GATE = 0.52, 0.4
 
@@ -46,6 +52,7 @@ class Phrase(Template):
     talk_frames: Floats
     gate_frames: Floats
     gate_threshold: float
+    centroid: Floats
 
     @classmethod
     def scanners(cls, templates: Sequence[Self], hearing: Hearing) -> list[Scanner]:
@@ -53,21 +60,22 @@ class Phrase(Template):
 
     @property
     def slope(self) -> float:
-        return 25.0
+        return 29.0
 
-    def judge(self, frames: Floats, first: int, origin_s: float) -> Match:
-        """Match `frames` that begin at `origin_s`, in which the gate heard the phrase start at `first`."""
+    def beside(self, others: Sequence[Template]) -> Self:
+        """Two phrases are not said at once, so what is nearer to another is not this one."""
+        rivals = [other.centroid for other in others if isinstance(other, Phrase)]
+        return replace(self, negatives=np.array([*self.negatives, *rivals], np.float32))
+
+    def fit(self, frames: Floats, first: int) -> tuple[float, slice]:
+        """The score and place of the best fit in `frames`, where the gate heard a start at `first`."""
         clear = _clearness(frames[: max(first - 1, 0)])
         alignment = align(unit(clear * self.frames + (1 - clear) * self.talk_frames), frames)
         likeness, path = alignment.best()
-        # A phrase that shares only a word fits one half and not the other. But talk may mask a half.
         width = max(3, round(len(path) / 2))
         halves = np.convolve(alignment.cosines[np.arange(len(path)), path], np.ones(width) / width, "valid")
-        cost = np.interp(clear, [0, 1], _UNEVEN_COSTS) * (1 if halves[-1] < halves[0] else _WEAK_START_SHARE)
-        score = likeness - cost * max(np.ptp(halves) - _UNEVEN, 0)
-        score -= clear * np.interp(len(path), [_SHORT_FRAMES - 1, _SHORT_FRAMES + 2], [_ALONE_COST, 0])
-        start, end = origin_s + FRAME_S * path[0], origin_s + FRAME_S * (path[-1] + 1)
-        return self.match(float(start), float(end), float(score), unit(frames[path].ravel()), likeness)
+        score = likeness + _WEAKEST_HALF_SHARE * (halves.min() - likeness) - _CLEAR_COST * clear
+        return float(score), slice(int(path[0]), int(path[-1]) + 1)
 
 
 def _clearness(before: Floats) -> float:
@@ -82,6 +90,11 @@ def _whisper_frames(encoder: Encoder, samples: Floats) -> Floats:
     assert isinstance(encoder, WhisperEncoder)
     states = encoder.frames(np.pad(samples, (0, max(_FRAME_SAMPLES - len(samples), 0))))
     return unit((states - unrelated(encoder.source, "centre")) @ unrelated(encoder.source, "projection"))
+
+
+def _whole_vector(encoder: Encoder, samples: Floats, first: int, stop: int) -> Floats:
+    heard = samples[max(first - 2, 0) * _FRAME_SAMPLES : (stop + 2) * _FRAME_SAMPLES]
+    return unit(view_of(encoder, "words", embedder_for(encoder, cached=False)(Sound(heard, RATE_HZ))))
 
 
 def learn_phrases(label: str, examples: Sequence[Occurrence], encoder: Encoder) -> list[Phrase]:
@@ -163,6 +176,10 @@ def _phrase(
     spare = max(_SHORT_FRAMES - (last + 1 - first), 0)
     kept = slice(max(first - (spare + 1) // 2, 0), last + 1 + spare // 2)
     frames, gate_frames = means[:-1, kept].mean(axis=0), unit(gate_mean[kept])
+    wholes = map_ordered(
+        lambda copy: _whole_vector(encoder, copy[0], copy[1][kept][0], copy[1][kept][-1] + 1),
+        [*said, *copies[:: len(means)], *copies[1 :: len(means)]],
+    )
     under_talk = unrelated(encoder.source, "under_talk")
     usual, high = np.quantile(align(gate_frames, unrelated("gate", "talk")).scores, [0.5, 0.999])
     return Phrase(
@@ -172,7 +189,8 @@ def _phrase(
         frames=frames,
         talk_frames=frames @ under_talk[:-1] + under_talk[-1],
         gate_frames=gate_frames,
-        threshold=_THRESHOLD * (min(len(frames), 3 * _AT_FRAMES) / _AT_FRAMES) ** -_FALL_WITH_LENGTH,
+        centroid=unit(np.mean(list(wholes), axis=0)),
+        threshold=_THRESHOLD - _FALL_WITH_LENGTH * math.log(min(len(frames), _LONG_FRAMES) / _AT_FRAMES),
         gate_threshold=min(float(usual + _GATE_HEIGHT * (high - usual)), _HIGHEST_GATE),
     )
 
@@ -187,7 +205,7 @@ class PhraseScanner:
 
     @property
     def settled(self) -> Mapping[str, float]:
-        earliest = (self._scanned - self._reach - _BEFORE_FRAMES) * FRAME_S
+        earliest = (self._scanned - self._reach - _BEFORE_FRAMES - _START_EVERY) * FRAME_S
         return {label: max(earliest, taken) for label, taken in self._taken.items()}
 
     def feed(self, samples: Floats, is_last: bool) -> list[Match]:
@@ -197,8 +215,12 @@ class PhraseScanner:
         if until <= self._scanned:
             return []
         peaks = [peak for phrase in self._phrases for peak in self._peaks(phrase, until)]
+        stretches = defaultdict(list)
+        for phrase, first, last in peaks:
+            stretches[_stretch_around(first, last)].append((phrase, first))
+        in_order = sorted(stretches.items(), key=lambda item: item[0][::-1])
         found = []
-        for match in self._hearing.each(self._verified, sorted(peaks, key=lambda peak: peak[2])):
+        for match in chain.from_iterable(self._hearing.each(self._verified, in_order)):
             label = match.template.label
             is_new = self._taken[label] < match.start + 0.3 * (match.end - match.start)
             if is_new and match.odds > self._hearing.least_odds:
@@ -207,7 +229,9 @@ class PhraseScanner:
                     self._taken[label] = match.end
         self._scanned = until
         self._frames.forget(until - self._reach)
-        self._samples.forget(int((until - self._reach - _BEFORE_FRAMES) * FRAME_S * self._hearing.rate))
+        self._samples.forget(
+            int((until - self._reach - _BEFORE_FRAMES - _START_EVERY) * FRAME_S * self._hearing.rate)
+        )
         return found
 
     def _peaks(self, phrase: Phrase, until: int) -> list[tuple[Phrase, int, int]]:
@@ -221,10 +245,21 @@ class PhraseScanner:
         ends = ends[(ends >= self._scanned - first) & (ends < until - first)]
         return [(phrase, first + int(alignment.path(end)[0]), first + end) for end in ends.tolist()]
 
-    def _verified(self, peak: tuple[Phrase, int, int]) -> Match:
-        (phrase, first, last), rate = peak, self._hearing.rate
-        start, end = max(first - _BEFORE_FRAMES, 0) * FRAME_S, (last + 1 + _AFTER_FRAMES) * FRAME_S
-        sound = Sound(self._samples[round(start * rate) : round(end * rate)], rate).at_rate(RATE_HZ)
-        return phrase.judge(
-            _whisper_frames(self._hearing.encoder, sound.samples), min(first, _BEFORE_FRAMES), start
-        )
+    def _verified(self, item: tuple[tuple[int, int], list[tuple[Phrase, int]]]) -> list[Match]:
+        ((start, stop), heard), rate = item, self._hearing.rate
+        samples = self._samples[round(start * FRAME_S * rate) : round(stop * FRAME_S * rate)]
+        samples, encoder = Sound(samples, rate).at_rate(RATE_HZ).samples, self._hearing.encoder
+        frames, whole_of = _whisper_frames(encoder, samples), cache(partial(_whole_vector, encoder, samples))
+        found = []
+        for phrase, first in heard:
+            score, span = phrase.fit(frames, first - start)
+            if score + _WHOLE_WEIGHT * _BEST_WHOLE > phrase.least_score(self._hearing.least_odds):
+                likeness = float((whole := whole_of(span.start, span.stop)) @ phrase.centroid)
+                times = (start + span.start) * FRAME_S, (start + span.stop) * FRAME_S
+                found.append(phrase.match(*times, score + _WHOLE_WEIGHT * likeness, whole, likeness))
+        return found
+
+
+def _stretch_around(first: int, last: int) -> tuple[int, int]:
+    start = (first - _BEFORE_FRAMES + _START_EVERY // 2) // _START_EVERY * _START_EVERY
+    return max(start, 0), (last + 1 + _AFTER_FRAMES + _STOP_EVERY // 2) // _STOP_EVERY * _STOP_EVERY

@@ -31,3 +31,10 @@ class Encoder(Protocol):
 
     def vector(self, samples: Floats) -> Floats:
         """[dimensions] for a clip of any length."""
+
+
+def view_of(encoder: Encoder, name: str, vectors: Floats) -> Floats:
+    """The named view's stretch of `vectors` [..., dimensions]."""
+    place = [view.name for view in encoder.views].index(name)
+    start = sum(view.width for view in encoder.views[:place])
+    return vectors[..., start : start + encoder.views[place].width]
