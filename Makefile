@@ -19,7 +19,7 @@ test: .venv/dev-installed
 references: .venv/dev-installed
 	for preset in fast default best; do \
 	  $(BIN)/fewsound reference $$preset --words $(DATA)/speech_commands $(DATA)/arabic_commands \
-	    --sounds $(DATA)/esc50 -o src/fewsound/encoders/references/$$preset.npz || exit 1; \
+	    --sounds $(DATA)/esc50 --talk $(DATA)/speech -o src/fewsound/encoders/references/$$preset.npz || exit 1; \
 	done
 	$(BIN)/fewsound reference detection --talk $(DATA)/speech --words $(DATA)/speech_commands \
 	  $(DATA)/arabic_commands --sounds $(DATA)/esc50 $(DATA)/household -o src/fewsound/encoders/references

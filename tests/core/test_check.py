@@ -44,7 +44,7 @@ def test_too_few_clips_are_said_to_be_too_few():
 def test_the_smallest_class_needs_examples_most():
     result = check(examples(5) | examples(1, ["doorbell"]))
     assert result.neediest_class == "doorbell"
-    assert "too few clips to test 1 of 16" in result.summary
+    assert "1 of 16 are copies, or alone in their class" in result.summary
 
 
 def test_groups_are_left_out_whole():
@@ -55,3 +55,36 @@ def test_groups_are_left_out_whole():
     by_clip = check([LabelledClip(*clip[:2]) for clip in clips])
     assert (by_group.left_out, by_clip.left_out, by_clip.accuracy) == ("group", "clip", 1)
     assert by_group.accuracy < 0.8
+
+
+def test_the_headline_is_what_predict_would_give_with_this_background():
+    data = examples(4, ["alarm", "knock"])
+    background = [generate("knock", seed) for seed in range(10, 40)]
+    classifier = Classifier.fit(data, "fast", background, false_accept=0.04)
+    result = classifier.check()
+    new = classifier.predict([generate("knock", seed) for seed in range(50, 58)])
+    assert sum(each.label is None for each in new) >= 6
+    assert [(miss.example.label, miss.got) for miss in result.missed].count(("knock", None)) >= 3
+    assert result.accuracy == 1 - len(result.missed) / 8 < check(data).accuracy
+
+
+def test_copies_do_not_narrow_the_interval():
+    once = check(examples(3))
+    thrice = check({name: sounds * 3 for name, sounds in examples(3).items()})
+    assert (thrice.tested, thrice.interval) == (12, once.interval)
+
+
+def test_a_dismissed_flag_stays_dismissed_until_the_clip_moves(tmp_path, run):
+    data = examples(4)
+    data["alarm"].append(generate("knock", 7))
+    Classifier.fit(data, "fast").save(model := tmp_path / "model.fewsound")
+    (suspect,) = Classifier.load(model).check().suspects
+    status, out, _ = run("check", model, "--dismiss", suspect.example.id)
+    assert status == 0 and "Worth a listen" not in out
+    assert "Would not get their label" in out and suspect.example.id in out
+    classifier = Classifier.load(model)
+    classifier.add("bird", generate("bird", 8))
+    classifier.relabel([each.id for each in classifier.examples if each.label == "alarm"], "siren")
+    assert classifier.check().suspects == []
+    classifier.relabel([suspect.example.id], "bird")
+    assert [each.likely_label for each in classifier.check().suspects] == ["knock"]

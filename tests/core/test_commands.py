@@ -22,7 +22,7 @@ def home(tmp_path, monkeypatch, run):
     write_wav(tmp_path / "new" / "hiss.wav", generate("hiss", 9))
     status, out, err = run("fit", "clips", "-o", "home.fewsound", "--encoder", "fast")
     assert (status, out) == (0, "")
-    assert "Estimated accuracy 100%" in err and "contains the recordings" in err
+    assert "100% of the clips would get their label" in err and "contains the recordings" in err
     return tmp_path / "home.fewsound"
 
 

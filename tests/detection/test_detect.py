@@ -8,6 +8,7 @@ from sounds import examples, write_wav
 from fewsound import Classifier, FewsoundError
 from fewsound.audio import EncodedAudio, Sound, to_wav
 from fewsound.demo import generate
+from fewsound.detection.unmixing import learn_spectra, unmix
 
 
 @pytest.mark.parametrize("level", [0, 0.003, 0.02])
@@ -131,6 +132,17 @@ def test_two_classes_at_once_are_both_found():
     assert sorted(timeline(events)) == [("bird", 2), ("doorbell", 2)]
 
 
+def test_a_sure_false_alarm_goes_once_it_is_background_and_the_class_stays():
+    classifier = Classifier.fit(examples(5, ["alarm"]), "fast")
+    faster = Sound(generate("alarm", 9).samples, round(1.2 * RATE)).at_rate(RATE)
+    recording = place(hiss(5), faster.samples, 2)
+    (event,) = classifier.detect((recording, RATE))
+    assert event.confidence > 0.7
+    classifier.add(None, (recording[RATE + 999 : 4 * RATE], RATE))
+    assert list(classifier.detect((recording, RATE))) == []
+    assert timeline(classifier.detect(scene([("alarm", 2)], 5))) == [("alarm", 2)]
+
+
 def test_the_false_accept_rate_raises_the_threshold_of_a_class_that_the_background_sets_off():
     calls = {"call": [(sweep(hz, 1500, 0.3, RATE), RATE) for hz in (2950, 3050)]}
     background = hiss(40)
@@ -157,3 +169,10 @@ def test_a_learnt_detector_is_cached_and_gives_the_same_events(tmp_path, monkeyp
     assert timeline(events) == [("alarm", 1), ("call", 4)]
     monkeypatch.delattr("fewsound.classifier.detecting.learn_templates")
     assert list(Classifier.load(tmp_path / "m").detect(recording)) == events
+
+
+def test_two_sounds_are_parted_by_their_spectra_and_add_up_to_the_whole():
+    low, high = sweep(400, 600, 1, RATE), sweep(3000, 2500, 1, RATE)
+    parts = unmix(low + high, learn_spectra([low]), learn_spectra([high]))
+    assert np.corrcoef(parts[0], low)[0, 1] > 0.98 and np.corrcoef(parts[1], high)[0, 1] > 0.98
+    assert np.corrcoef(sum(parts), low + high)[0, 1] > 0.999

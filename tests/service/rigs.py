@@ -5,6 +5,7 @@ import getpass
 import json
 import os
 import shutil
+import signal
 import socket
 import socketserver
 import struct
@@ -47,13 +48,24 @@ def is_open(port, server):
         return True
 
 
+def _heed_ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Command:
     """`out` and `err` grow a line at a time."""
 
     def __init__(self, *arguments, stdin=subprocess.PIPE, **environment):
         line = [sys.executable, "-m", "fewsound", *map(str, arguments)]
         self.process = subprocess.Popen(
-            line, 0, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=os.environ | environment
+            line,
+            0,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | environment,
+            preexec_fn=_heed_ctrl_c,
         )
         self.out, self.err = [], []
         pairs = (self.process.stdout, self.out), (self.process.stderr, self.err)

@@ -132,6 +132,9 @@ def test_the_summary_follows_the_classifier(client, model):
     check = client.get("/studio/check").json()
     assert check["summary"] == Classifier.load(model).check().summary
     assert [doubt["likely_label"] for doubt in check["suspects"].values()] == ["alarm"]
+    client.post("/studio/clips/dismiss", json={"ids": list(check["suspects"])})
+    assert client.get("/studio/check").json()["suspects"] == {}
+    assert not Classifier.load(model).check().suspects
 
 
 def test_an_id_stays_with_its_class_through_renames_and_a_restart(client, model):

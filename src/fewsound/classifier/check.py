@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,11 +11,9 @@ from fewsound.arrays import Floats, Ints
 from fewsound.classifier.examples import Example
 from fewsound.classifier.state import State
 from fewsound.data.episodes import group_numbers
-from fewsound.encoders.embedding import noise_vectors
 from fewsound.evaluation.accuracy import wilson_interval
 from fewsound.evaluation.layout import map_in_2d
 from fewsound.evaluation.left_out import LeftOut, rounds_by_clip, rounds_by_group, score_left_out, testable
-from fewsound.heads.head import fit_head
 
 MIN_TESTED_CLIPS = 6
 _MISLABELLED_ODDS = 4.0
@@ -35,18 +33,27 @@ class Suspect:
 
 @dataclass(frozen=True)
 class ConfusedPair:
-    """`count` left-out clips of `label` came out closest to `taken_for`."""
+    """`count` left-out clips of `label` got the label `taken_for`."""
 
     label: str
     taken_for: str
     count: int
 
 
+@dataclass(frozen=True)
+class Miss:
+    """A clip that would not get its label if it were new. `got` is None for "none of these"."""
+
+    example: Example
+    got: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class CheckResult:
-    """`confusion` [true class, closest class] counts left-out clips, in the order of `labels`.
+    """`confusion` [true class, label given] counts left-out clips, in the order of `labels`.
 
-    `rejected` of those clips got "none of these". `examples` are in the order of `positions`.
+    Another `rejected` got "none of these". A clip and its copies count once. `examples` are in the order of
+    `positions`.
     """
 
     labels: Sequence[str]
@@ -54,18 +61,19 @@ class CheckResult:
     left_out: Literal["clip", "group"]
     confusion: Ints = field(repr=False)
     rejected: int
+    missed: Sequence[Miss]
     suspects: Sequence[Suspect]
     neediest_class: str
     _adapted: Floats = field(repr=False)
 
     @property
     def tested(self) -> int:
-        return int(self.confusion.sum())
+        return int(self.confusion.sum()) + self.rejected
 
     @property
     def accuracy(self) -> float | None:
-        """The share of left-out clips whose closest class is right. None if there is too little to go on."""
-        if self.tested < MIN_TESTED_CLIPS or len(self.labels) < 2:
+        """The share of left-out clips that `predict` gives their label. None if they are too few."""
+        if self.tested < MIN_TESTED_CLIPS:
             return None
         return float(self.confusion.trace() / self.tested)
 
@@ -93,14 +101,14 @@ class CheckResult:
         if self.accuracy is not None and self.interval is not None:
             low, high = self.interval
             text = (
-                f"Estimated accuracy {self.accuracy:.0%} (95% interval {low:.0%} to {high:.0%}), "
-                f"leaving out one {self.left_out} at a time"
+                f"{self.accuracy:.0%} of the clips would get their label (95% interval {low:.0%} to "
+                f"{high:.0%}), leaving out one {self.left_out} at a time"
             )
             if self.tested < len(self.examples):
-                text += f"; too few clips to test {len(self.examples) - self.tested} of {len(self.examples)}"
+                untested = f"{len(self.examples) - self.tested} of {len(self.examples)}"
+                text += f"; {untested} are copies, or alone in their class, and are not counted"
         elif len(self.labels) == 1 and self.tested:
-            kept = f"{self.tested - self.rejected} of {self.tested}"
-            text = f"One class, so no accuracy to estimate; {kept} left-out clips are recognised"
+            text = f"{self.tested - self.rejected} of {self.tested} left-out clips are recognised"
         else:
             text = "Too few clips to estimate accuracy; three or more a class give a first estimate"
         if count := len({suspect.example.id for suspect in self.suspects}):
@@ -111,27 +119,32 @@ class CheckResult:
 def check(state: State) -> CheckResult:
     head, class_of, examples = state.head, state.class_of, state.examples
     adapted = head.rule.adapt(state.example_vectors)
-    original_of = _originals(examples, adapted, head.levels.other + _COPY_LEVEL * (1 - head.levels.other))
+    original_of = _originals(examples, adapted, _COPY_LEVEL + (1 - _COPY_LEVEL) * head.calibration.other)
     # A copy is left out with its original, or it would vouch for it.
     rounds, groups = rounds_by_clip(class_of, original_of), [example.group for example in examples]
     group_rounds = rounds_by_group(group_numbers(groups, len(groups)))[original_of]
     by_group = any(groups) and 2 * testable(class_of, group_rounds).sum() > testable(class_of, rounds).sum()
-    fit = partial(fit_head, views=state.encoder.views, noises=noise_vectors(state.encoder))
-    left_out = score_left_out(state.example_vectors, class_of, group_rounds if by_group else rounds, fit)
+    round_of = group_rounds if by_group else rounds
+    left_out = score_left_out(state.example_vectors, class_of, round_of, state.head_for)
 
-    tested, closest = left_out.tested, left_out.probabilities.argmax(axis=1)
-    confusion = np.zeros((len(state.labels),) * 2, int)
-    np.add.at(confusion, (class_of[tested], closest[tested]), 1)
+    is_copy = (original_of != np.arange(len(examples))) & (class_of[original_of] == class_of)
+    counted, answers = left_out.tested & ~is_copy, left_out.answers
+    counts = np.zeros((len(state.labels), len(state.labels) + 1), int)  # -1, for none, is the last column
+    np.add.at(counts, (class_of[counted], answers[counted]), 1)
     # With one imagined miss and one hit, a class of few clips ranks below a class of many.
-    certainty = np.bincount(class_of, left_out.probabilities[np.arange(len(class_of)), class_of])
-    neediest = ((certainty + 1) / (confusion.sum(axis=1) + 2)).argmin()
+    certainty = np.bincount(class_of, counted * (answers == class_of) * left_out.probabilities.max(axis=1))
+    neediest = ((certainty + 1) / (counts.sum(axis=1) + 2)).argmin()
     return CheckResult(
         labels=state.labels,
         examples=examples,
         left_out="group" if by_group else "clip",
-        confusion=confusion,
-        rejected=int((tested & ~left_out.accepted).sum()),
-        suspects=list(_suspects(state, left_out, original_of)),
+        confusion=counts[:, :-1],
+        rejected=int(counts[:, -1].sum()),
+        missed=[
+            Miss(examples[at], (*state.labels, None)[answers[at]])
+            for at in np.flatnonzero(counted & (answers != class_of))
+        ],
+        suspects=[each for each in _suspects(state, left_out, original_of) if not each.example.dismissed],
         neediest_class=state.labels[neediest],
         _adapted=adapted,
     )

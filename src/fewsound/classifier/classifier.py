@@ -24,6 +24,7 @@ from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import AudioError, DataError
+from fewsound.scoring.confidence import checked_strictness
 from fewsound.storage import PathLike
 
 Clips = Clip | Iterable[Clip]
@@ -104,7 +105,7 @@ class Classifier:
         if is_replaced and encoder is None and contents.encoder_source not in PRESETS:
             log.warning("the encoder %s has changed since %s was saved", contents.encoder_source, path)
         check_vectors(path, contents, classifier.encoder)
-        stored = replace(classifier.state, vectors=contents.vectors, false_accept=contents.false_accept)
+        stored = State(classifier.encoder, (), contents.vectors, contents.false_accept, contents.strictness)
         classifier.state = stored.changed(contents.examples, contents.false_accept)
         classifier.notes = contents.notes
         return classifier
@@ -123,9 +124,12 @@ class Classifier:
     def save(self, path: PathLike) -> None:
         """Write one file, atomically. It contains the example recordings."""
         state = self.state
+        kept = {label: value for label, value in state.strictness.items() if label in state.labels}
         write_file(
             path,
-            Contents(state.encoder.source, state.everything, state.vectors, state.false_accept, self.notes),
+            Contents(
+                state.encoder.source, state.everything, state.vectors, state.false_accept, kept, self.notes
+            ),
         )
 
     @property
@@ -195,12 +199,24 @@ class Classifier:
 
     def remove(self, label: str) -> None:
         """Forget a class and its clips."""
-        name = spelt_as_in(self.labels, label)
-        if name not in self.labels:
-            raise DataError(f"there is no class '{name}'; the classes are {', '.join(self.labels)}")
+        name = self._class(label)
         if len(self.labels) == 1:
             raise DataError(f"'{name}' is the only class; add another before removing it")
         self._keep([example for example in self.examples if example.label != name])
+        self._set_strictness(name, 0)
+
+    @property
+    def strictness(self) -> dict[str, float]:
+        return {label: self.state.strictness.get(label, 0.0) for label in self.labels}
+
+    def set_strictness(self, label: str, strictness: float) -> None:
+        """From -1 to 1. Above 0, the class needs more evidence, for clips and events alike."""
+        self._set_strictness(self._class(label), checked_strictness(strictness))
+
+    def dismiss(self, ids: Collection[str]) -> None:
+        """Say that these clips are fine, so that `check` stops flagging them."""
+        found = self._find(ids)
+        self._keep([replace(each, dismissed=True) if each.id in found else each for each in self.examples])
 
     def remove_examples(self, ids: Collection[str]) -> list[Example]:
         """Forget single clips. Returns them, for `restore`."""
@@ -219,9 +235,11 @@ class Classifier:
         moved = self._find(ids)
         staying = {example.label for example in self.examples if example.label and example.id not in moved}
         name = None if label is None else spelt_as_in(sorted(staying), label)
+        sources = {example.label for example in moved.values()}
+        is_rename = len(sources) == 1 and not {name, *sources} & {None, *staying}
         rows = dict(self.state.vectors.rows)
         for key, example in moved.items():
-            moved[key] = replace(example, label=name)
+            moved[key] = replace(example, label=name, dismissed=example.dismissed and is_rename)
             if (example.label is None) != (name is None):  # background is embedded in pieces
                 del rows[key]
                 if name is not None:
@@ -229,6 +247,9 @@ class Classifier:
                         raise AudioError(f"{example.name}: a silent clip cannot be an example of '{name}'")
                     moved[key] = replace(moved[key], high_reach_hz=high_reach_hz(sound))
         state = replace(self.state, vectors=replace(self.state.vectors, rows=rows))
+        if name and is_rename:
+            strictness = {name if label in sources else label: x for label, x in state.strictness.items()}
+            state = replace(state, strictness=strictness)
         self.state = state.changed(
             [moved.get(example.id, example) for example in self.examples], state.false_accept
         )
@@ -237,6 +258,15 @@ class Classifier:
         return (
             f"Classifier(labels={self.labels}, clips={len(self.examples)}, encoder={self.encoder.source!r})"
         )
+
+    def _class(self, label: str) -> str:
+        if (name := spelt_as_in(self.labels, label)) not in self.labels:
+            raise DataError(f"there is no class '{name}'; the classes are {', '.join(self.labels)}")
+        return name
+
+    def _set_strictness(self, name: str, strictness: float) -> None:
+        settings = {**self.state.strictness, name: strictness}
+        self.state = replace(self.state, strictness={label: x for label, x in settings.items() if x})
 
     def _keep(self, examples: Sequence[Example]) -> None:
         self.state = self.state.changed(examples, self.state.false_accept)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -17,10 +17,12 @@ from fewsound.detection.matches import Template
 from fewsound.encoders.protocol import Encoder
 from fewsound.storage import Cache, cache_key
 
-_DETECTOR_VERSION = 2  # raise it when a change to learning, or to the shipped numbers, changes templates
+_DETECTOR_VERSION = 3  # raise it when a change to learning, or to the shipped numbers, changes templates
 
 
-def fingerprint(encoder: Encoder, examples: Sequence[Example], false_accepts: int | None) -> str:
+def fingerprint(
+    encoder: Encoder, examples: Sequence[Example], false_accepts: int | None, strictness: Mapping[str, float]
+) -> str:
     """The same for two classifiers that detect the same."""
     digest = hashlib.sha256(encoder.identity.encode())
     for example in examples:
@@ -30,12 +32,14 @@ def fingerprint(encoder: Encoder, examples: Sequence[Example], false_accepts: in
             digest.update(repr((around.before, around.low_hz, around.high_hz)).encode() + around.wav)
     if false_accepts is not None:
         digest.update(repr(false_accepts).encode())
+    for setting in sorted(strictness.items()):
+        digest.update(repr(setting).encode())
     return digest.hexdigest()[:24]
 
 
 def detector_for(encoder: Encoder, examples: Sequence[Example], false_accepts: int | None) -> Detector:
     cache = Cache()
-    key = cache_key("detector", _DETECTOR_VERSION, fingerprint(encoder, examples, false_accepts))
+    key = cache_key("detector", _DETECTOR_VERSION, fingerprint(encoder, examples, false_accepts, {}))
     if known := cache.get(key):
         return Detector(encoder, _unpacked(known))
     clips: dict[str | None, list[Later]] = defaultdict(list)

@@ -37,7 +37,10 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class Example:
-    """A clip as a mono, lossless WAV at its own rate. `label` is None for background."""
+    """A clip as a mono, lossless WAV at its own rate. `label` is None for background.
+
+    `check` does not flag a clip whose flags were `dismissed`.
+    """
 
     id: str
     label: str | None
@@ -47,6 +50,7 @@ class Example:
     high_reach_hz: float
     wav: bytes = field(repr=False)
     surroundings: Surroundings | None = None
+    dismissed: bool = False
 
     @property
     def stored_bytes(self) -> int:

@@ -20,7 +20,8 @@ from fewsound.classifier.examples import MAX_AUDIO_BYTES, Example, Surroundings
 from fewsound.classifier.vectors import Vectors
 from fewsound.encoders.embedding import noise_vectors
 from fewsound.encoders.protocol import Encoder
-from fewsound.errors import ClassifierFileError
+from fewsound.errors import ClassifierFileError, DataError
+from fewsound.scoring.confidence import checked_strictness
 from fewsound.storage import PathLike, atomic_write, check_replaceable
 
 FORMAT_VERSION = 2
@@ -32,6 +33,7 @@ _EXAMPLE_FIELDS: Mapping[str, Any] = {
     "group": str | None,
     "seconds": float,
     "high_reach_hz": float,
+    "dismissed": bool,
 }
 _SURROUNDINGS_FIELDS: Mapping[str, Any] = {"before": int, "low_hz": float | None, "high_hz": float | None}
 # NaN is in no range.
@@ -51,6 +53,7 @@ _LARGEST_COMPONENT = 1e15  # past it, a vector's squared length can overflow
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    DataError,
     KeyError,
     ValueError,
     TypeError,
@@ -66,6 +69,7 @@ class Contents:
     examples: Sequence[Example]
     vectors: Vectors
     false_accept: float | None
+    strictness: Mapping[str, float]
     notes: dict[str, Any]
 
 
@@ -76,6 +80,7 @@ def write_file(path: PathLike, contents: Contents) -> None:
         "encoder": {"source": contents.encoder_source, "identity": vectors.encoder_identity},
         "settings": {
             "false_accept": contents.false_accept,
+            "strictness": dict(contents.strictness),
             "slowdown": vectors.slowdown,
             "piece_s": vectors.piece_s,
         },
@@ -180,6 +185,8 @@ def _contents(archive: zipfile.ZipFile, index: Any) -> Contents:
     entries, settings = _field(index, "examples", list), index["settings"]
     if index["format_version"] < 2:  # it kept nothing around a mark
         entries = [{**entry, "surroundings": None} for entry in entries]
+    entries = [{"dismissed": False, **entry} for entry in entries]
+    strictness = _field({"strictness": {}, **settings}, "strictness", dict)
     examples = [
         Example(
             **{name: _field(entry, name, kind) for name, kind in _EXAMPLE_FIELDS.items()},
@@ -204,5 +211,6 @@ def _contents(archive: zipfile.ZipFile, index: Any) -> Contents:
         examples,
         Vectors(identity, _field(settings, "slowdown", int), _field(settings, "piece_s", int), rows),
         _field(settings, "false_accept", float | None),
+        {label: checked_strictness(value) for label, value in strictness.items()},
         _field(index, "notes", dict),
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from fewsound.heads.head import Scores
+from fewsound.scoring.head import Scores
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,8 @@ class Prediction:
     """`label` is None for "none of these"; `closest` is always a class.
 
     `confidence` is the probability that `closest` is right. `scores` has that probability for every class,
-    and falls short of 1 in total by the chance that the clip is none of them.
+    and falls short of 1 in total by the chance that the clip is none of them. `label` is None exactly when
+    that chance is above `confidence`.
     """
 
     label: str | None
@@ -25,5 +26,5 @@ class Prediction:
         """From the scores of a single clip."""
         probabilities = [0.0] * len(labels) if is_silent else scores.probabilities[0].tolist()
         index = int(scores.closest[0])
-        label = labels[index] if scores.margins[0, index] >= 0 and not is_silent else None
+        label = labels[index] if scores.accepted[0] and not is_silent else None
         return cls(label, labels[index], probabilities[index], dict(zip(labels, probabilities, strict=True)))

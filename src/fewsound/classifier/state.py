@@ -1,8 +1,8 @@
 """Everything a classifier knows at one moment. A change makes a new state, so readers need no lock."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ from fewsound.detection import Detector
 from fewsound.encoders.embedding import noise_vectors
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import DataError
-from fewsound.heads.head import Head, check_false_accept, fit_head, pieces_needed
+from fewsound.scoring.head import Head, check_false_accept, fit_head, pieces_needed
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +26,14 @@ class State:
     everything: tuple[Example, ...]
     vectors: Vectors
     false_accept: float | None
+    strictness: Mapping[str, float] = field(default_factory=dict)
 
     def changed(self, everything: Sequence[Example], false_accept: float | None) -> "State":
         check_limits(
             [example.label for example in everything], sum(example.stored_bytes for example in everything)
         )
         vectors = update_vectors(self.vectors, everything, self.encoder)
-        state = State(self.encoder, tuple(everything), vectors, false_accept)
+        state = replace(self, everything=tuple(everything), vectors=vectors, false_accept=false_accept)
         pieces = state.background_pieces
         if false_accept is not None and false_accept != self.false_accept:
             check_false_accept(false_accept, pieces)
@@ -75,20 +76,28 @@ class State:
     @cached_property
     def head(self) -> Head:
         self._check_taught()
-        background = self.vectors.of(self.background) if self.background else None
-        noises = noise_vectors(self.encoder)
+        return self.head_for(self.example_vectors, self.class_of)
+
+    def head_for(self, vectors: Floats, class_of: Ints) -> Head:
+        """The head that these examples of all the classes would give, with this background and settings."""
         return fit_head(
-            self.example_vectors, self.class_of, self.encoder.views, noises, background, self.false_accept
+            vectors,
+            class_of,
+            self.encoder.views,
+            noise_vectors(self.encoder),
+            self.vectors.of(self.background) if self.background else None,
+            self.false_accept,
+            [self.strictness.get(label, 0) for label in self.labels],
         )
 
     @cached_property
     def detector(self) -> Detector:
         self._check_taught()
-        return detector_for(self.encoder, self.everything, self._false_accepts)
+        return detector_for(self.encoder, self.everything, self._false_accepts).stricter(self.strictness)
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.encoder, self.everything, self._false_accepts)
+        return fingerprint(self.encoder, self.everything, self._false_accepts, self.strictness)
 
     @property
     def _false_accepts(self) -> int | None:

@@ -1,4 +1,4 @@
-"""The commands that change a classifier file: add and remove."""
+"""The commands that change a classifier file: add, remove and tune."""
 
 import argparse
 
@@ -41,6 +41,19 @@ def register(commands: Commands) -> None:
         "--clip", nargs="+", default=[], metavar="ID", help="ids that `fewsound info --clips` shows"
     )
 
+    parser = command(
+        commands,
+        "tune",
+        tune,
+        "make one class stricter or looser",
+        ["fewsound tune home.fewsound doorbell --strictness 0.3"],
+    )
+    add_model(parser)
+    parser.add_argument("label", metavar="LABEL", help="the class")
+    parser.add_argument(
+        "--strictness", type=float, required=True, metavar="X", help="from -1 to 1; a class starts at 0"
+    )
+
 
 def add(arguments: argparse.Namespace) -> None:
     from fewsound.audio import as_clips, on_channel
@@ -68,3 +81,11 @@ def remove(arguments: argparse.Namespace) -> None:
             raise DataError(f"{arguments.model}: that would leave no class; add another clip first")
     removed = counted(before - len(classifier.examples), "clip")
     say(f"Removed {removed}; the classes are {', '.join(classifier.labels)}.")
+
+
+def tune(arguments: argparse.Namespace) -> None:
+    from fewsound.classifier import Classifier
+
+    with Classifier.editing(arguments.model, arguments.encoder) as classifier:
+        classifier.set_strictness(arguments.label, arguments.strictness)
+    say(f"The strictness of {arguments.label} is now {arguments.strictness:g}.")

@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     about = [f"Encoder: {contents.encoder_source} ({contents.vectors.encoder_identity})"]
     if contents.false_accept:
         about.append(f"False-accept rate: {contents.false_accept:g}")
+    about += [f"Strictness of {label}: {value:g}" for label, value in contents.strictness.items()]
     if contents.vectors.slowdown > 1:
         about.append(
             f"Audio is slowed {contents.vectors.slowdown} times, so that the encoder hears high sounds."

@@ -16,7 +16,12 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("preset", choices=["fast", "default", "best", "detection"])
     parser.add_argument(
-        "--talk", type=Path, nargs="+", metavar="SET", help="for detection: folders of running speech"
+        "--talk",
+        type=Path,
+        nargs="+",
+        metavar="SET",
+        default=[],
+        help="folders of speech, by speaker",
     )
     for kind in ("words", "sounds"):
         parser.add_argument(
@@ -36,13 +41,15 @@ def run(arguments: argparse.Namespace) -> None:
     from fewsound.encoders.presets import PRESETS
     from fewsound.reference.fitting import build_reference
 
-    if (arguments.preset == "detection") != bool(arguments.talk):
-        raise DataError("give --talk for detection, and only for that")
-    if arguments.talk:
+    if arguments.preset == "detection":
+        if not arguments.talk:
+            raise DataError("detection needs running speech; give it with --talk")
         require_extra("train", "torch", "onnxscript")
         from fewsound.reference.detection import build_detection_references
 
         build_detection_references(arguments.talk, arguments.words, arguments.sounds, arguments.output)
     else:
-        build_reference(PRESETS[arguments.preset], arguments.words, arguments.sounds, arguments.output)
+        build_reference(
+            PRESETS[arguments.preset], arguments.words, arguments.sounds, arguments.output, arguments.talk
+        )
     say(f"wrote {arguments.output}")

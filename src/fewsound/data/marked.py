@@ -85,7 +85,7 @@ def unmarked_clips(
     return [
         excerpt
         for recording, own in groupby(pieces[:: int(np.ceil(seconds / _MAX_BACKGROUND_S))], itemgetter(0))
-        for excerpt in _excerpts(recording, [span for _, span in own], usual_s)
+        for excerpt in excerpts_of(recording, [span for _, span in own], usual_s)
     ]
 
 
@@ -128,7 +128,7 @@ def _reach(mark_s: float) -> float:
     return float(np.clip(_SURROUNDINGS * mark_s, *_SURROUNDINGS_S))
 
 
-def _excerpts(recording: Recording, spans: Sequence[Span], mark_s: float) -> list[Excerpt]:
+def excerpts_of(recording: Recording, spans: Sequence[Span], mark_s: float) -> list[Excerpt]:
     reach = _reach(mark_s)
     sounds = recording.excerpts(
         [
@@ -151,7 +151,7 @@ def _span(mark: Mark) -> Span:
 def _clips_of(path: Path, channel: int | None, marks: Sequence[Mark]) -> list[LabelledClip]:
     recording = Recording(heard := on_channel(path, channel))
     try:
-        excerpts = _excerpts(recording, [_span(mark) for mark in marks], _usual_seconds(marks))
+        excerpts = excerpts_of(recording, [_span(mark) for mark in marks], _usual_seconds(marks))
     except AudioError:  # reading it as a clip fails in the same way, where bad clips are listed or skipped
         return [_labelled(heard, mark) for mark in marks[:1]]
     check_ends(marks, path, recording.seconds)

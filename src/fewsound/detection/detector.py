@@ -1,15 +1,15 @@
 """From samples to events, by one rule, online. A recording is a stream that is fed quickly."""
 
 import logging
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from fewsound.annotations import Event
 from fewsound.arrays import Floats
 from fewsound.detection.matches import Hearing, Match, Scanner, Template
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import DataError
+from fewsound.scoring.confidence import ODDS_PER_STRICTNESS, confidence
 
 log = logging.getLogger(__name__)
 
@@ -19,15 +19,19 @@ class Detector:
     encoder: Encoder
     templates: Sequence[Template]
 
+    def stricter(self, strictness: Mapping[str, float]) -> "Detector":
+        def moved(template: Template) -> Template:
+            rise = ODDS_PER_STRICTNESS * strictness.get(template.label, 0) / template.slope
+            # Any lower, and silence would be an event.
+            return replace(template, threshold=template.threshold + max(rise, -template.threshold / 2))
+
+        return Detector(self.encoder, list(map(moved, self.templates)))
+
     def warn_if_too_low(self, name: str, rate: int) -> None:
         """Finding nothing in audio that cannot hold the sound would be a silent loss."""
         if missed := sorted({template.label for template in self.templates if template.low_hz > rate / 2}):
             message = "%s: recorded at %d Hz, so it holds nothing above %d Hz, where %s would be"
             log.warning(message, name, rate, rate / 2, ", ".join(missed))
-
-
-def confidence(odds: float) -> float:
-    return round((1 + math.tanh(odds / 2)) / 2, 3)
 
 
 class Matcher:

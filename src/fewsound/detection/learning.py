@@ -13,7 +13,7 @@ from fewsound.audio.sound import Excerpt, Sound, in_context
 from fewsound.detection.calls import Call, learn_call
 from fewsound.detection.matches import Match, Template
 from fewsound.detection.occurrences import Occurrence, band_of, bursts_in, joined
-from fewsound.detection.phrases import Phrase, learn_phrases
+from fewsound.detection.phrases import learn_phrases
 from fewsound.detection.scanning import matches_in
 from fewsound.detection.textures import learn_texture
 from fewsound.encoders.embedding import embed
@@ -29,6 +29,7 @@ _MAX_EXAMPLES, _MAX_OTHER_EXAMPLES, _OTHERS_EACH = 24, 200, 5
 _LEAST_ODDS = -4.0  # of a match in other sound that is worth knowing
 _ENCODER_LOW_HZ, _ENCODER_HIGH_HZ = 250, 7000  # outside these, it has few bands or none
 _SPEECH_ABOVE_HZ, _PAUSE_IN_PHRASE_S, _LONGEST_S, _SPOKEN_SHARE = 200, 0.5, 4.0, 0.7
+_VOICE_WEIGHT = 2.3  # the encoder gives a sentence a quarter for its words, and a third for its voice
 _BRIEF_S = 0.12  # too short for the encoder's frames
 _HELD_S, _WHISTLE_S = 0.4, 1.5
 _TONAL, _EVEN, _STEREOTYPED = 0.88, 0.8, 0.45
@@ -49,26 +50,30 @@ def learn_templates(
             label, [clip() for clip in _some(clips, _MAX_EXAMPLES)], encoder, knows_surroundings
         )
     ]
+    kinds = {template.label: type(template) for template in templates}
+    templates = [
+        template.beside([other for other in templates if type(other) is type(template)]).settle(encoder)
+        for template in templates
+    ]
     each = np.clip(_MAX_OTHER_EXAMPLES // len(classes), 1, _OTHERS_EACH) if len(classes) > 1 else 0
     others = [(label, clip) for label, clips in classes.items() for clip in _some(clips, each)]
     scanned = [*((None, clip) for clip in background), *_some(others, _MAX_OTHER_EXAMPLES)]
 
     def scan(item: tuple[str | None, Later]) -> list[Match]:
         label, clip = item
-        # A phrase learns of the other classes from their templates, which is quicker and does more.
-        others = [each for each in templates if each.label != label and not (label and type(each) is Phrase)]
+        others = [
+            each
+            for each in templates
+            if label is None
+            or (each.label != label and (type(each) is not kinds[label] or not len(each.centroid)))
+        ]
         return _matches_in(clip(), others, encoder) if others else []
 
     wrong: dict[Template, dict[str | None, list[Match]]] = defaultdict(lambda: defaultdict(list))
     for (label, _), matches in zip(scanned, map_ordered(scan, scanned), strict=True):
         for match in matches:
             wrong[match.template][label].append(match)
-    return [
-        _refusing(template, wrong[template], false_accepts).beside(
-            [other for other in templates if other.label != template.label]
-        )
-        for template in templates
-    ]
+    return [_refusing(each, wrong[each], false_accepts).settle(encoder) for each in templates]
 
 
 def _some(items: Sequence[T], most: int) -> list[T]:
@@ -98,7 +103,7 @@ def _learn_class(
     seconds = np.median([whole.seconds for whole in wholes])
     is_hum = seconds > _WHISTLE_S and _most(own[0].is_tight and not own[0].marked for own in bursts)
     is_out_of_band = low_hz > _ENCODER_HIGH_HZ or (high_hz < _ENCODER_LOW_HZ and not is_hum)
-    if is_out_of_band or seconds < (_LONGEST_S if any(whole.marked for whole in wholes) else _BRIEF_S):
+    if is_out_of_band or seconds < (_LONGEST_S if _most(bool(each.marked) for each in wholes) else _BRIEF_S):
         return [as_call()]
     is_short_whistle = seconds < _WHISTLE_S and _most(
         len(own) == 1 and own[0].tonality > _TONAL for own in bursts
@@ -117,8 +122,9 @@ def _most(truths: Iterable[bool]) -> bool:
 def _spoken(examples: Sequence[Occurrence], encoder: Encoder) -> list[Occurrence]:
     """Those that are words by the encoder's own guess, which is the share of a vector that it gives them."""
     short = [each for each in examples if _BRIEF_S < each.seconds < _LONGEST_S]
-    words = view_of(encoder, "words", embed([each.sound for each in short], encoder))
-    return list(compress(short, (words**2).sum(axis=1) > _SPOKEN_SHARE))
+    vectors = embed([each.sound for each in short], encoder)
+    words, voices = ((view_of(encoder, name, vectors) ** 2).sum(axis=1) for name in ("words", "voices"))
+    return list(compress(short, words + _VOICE_WEIGHT * voices > _SPOKEN_SHARE))
 
 
 def _calls_in(bursts: Sequence[Occurrence]) -> Sequence[Occurrence]:

@@ -10,7 +10,7 @@ from fewsound.arrays import Floats
 from fewsound.encoders.protocol import Encoder
 
 NEAR_MISS_ODDS = -2.2  # a confidence of 0.1
-_MAX_NEGATIVES = 64
+_MAX_NEGATIVES, _MAX_RIVALS = 64, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,8 @@ class Template:
     """What was learnt from a class's examples. Its fields are text, numbers and arrays, so it can be cached.
 
     A match that scores `threshold` is as likely right as wrong. Matches within `pause_s` are one event.
-    `negatives` are the vectors of matches that are known to be something else.
+    `negatives` are the vectors of matches that are known to be something else, and `centroid`, if a kind
+    has one, is the class's own.
     """
 
     label: str
@@ -64,6 +65,7 @@ class Template:
     threshold: float
     pause_s: float = 0.0
     negatives: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    centroid: Floats = field(default_factory=lambda: np.empty(0, np.float32))
 
     @classmethod
     def scanners(cls, templates: Sequence[Self], hearing: Hearing) -> list[Scanner]:
@@ -83,16 +85,24 @@ class Template:
             score -= max(float(np.einsum("nd,d->n", self.negatives, vector).max()) - likeness, 0)
         return Match(self, start, end, score, vector)
 
-    def beside(self, others: Sequence["Template"]) -> Self:
-        """Learn from the other classes' templates."""
+    def settle(self, encoder: Encoder) -> Self:
+        """Take in a change to the negatives."""
         return self
+
+    def beside(self, others: Sequence[Self]) -> Self:
+        """Know other classes of this kind by their centroids, without searching their examples."""
+        rivals = [other.centroid for other in others if other.label != self.label and len(other.centroid)]
+        rivals.sort(key=lambda rival: -float(rival @ self.centroid))
+        return replace(self, negatives=np.array(rivals[:_MAX_RIVALS], np.float32))
 
     def refusing(self, wrong: Sequence[Match], highest: float) -> Self:
         """Learn from matches of other sounds. `highest` is the best score that such sounds usually get."""
         # A sound that comes nowhere near is no negative, so that it can sound at the same time as the class.
         near = (match for match in wrong if match.score > self.least_score())
         nearest = sorted(near, key=lambda match: -match.score)[:_MAX_NEGATIVES]
-        return replace(self, negatives=np.array([match.vector for match in nearest], np.float32))
+        return replace(
+            self, negatives=np.array([*self.negatives, *(each.vector for each in nearest)], np.float32)
+        )
 
 
 class Recent:

@@ -37,6 +37,8 @@ _SHORT_FRAMES = 12  # a shorter word needs even its faint edges
 # These weights come from a logistic regression on the matches of validation words and phrases.
 _WEAKEST_HALF_SHARE = 0.7  # a phrase that shares only a word fits one half and not the other
 _WHOLE_WEIGHT, _BEST_WHOLE = 0.12, 0.8  # of the cosine between the encoder's vectors of the words as a whole
+# A half that fits better than this is in the teacher's voice, in which a wrong word fits fairly well too.
+_SAME_VOICE, _SAME_VOICE_COST = 0.6, 0.4
 _CLEAR_COST = 0.05  # other talk masks some of a phrase, so in the clear it must fit better
 # What unrelated talk reaches about once in ten hours. The longer the phrase, the less that is.
 _THRESHOLD, _AT_FRAMES, _FALL_WITH_LENGTH, _LONG_FRAMES = 0.405, 16, 0.127, 32
@@ -52,7 +54,6 @@ class Phrase(Template):
     talk_frames: Floats
     gate_frames: Floats
     gate_threshold: float
-    centroid: Floats
 
     @classmethod
     def scanners(cls, templates: Sequence[Self], hearing: Hearing) -> list[Scanner]:
@@ -62,11 +63,6 @@ class Phrase(Template):
     def slope(self) -> float:
         return 29.0
 
-    def beside(self, others: Sequence[Template]) -> Self:
-        """Two phrases are not said at once, so what is nearer to another is not this one."""
-        rivals = [other.centroid for other in others if isinstance(other, Phrase)]
-        return replace(self, negatives=np.array([*self.negatives, *rivals], np.float32))
-
     def fit(self, frames: Floats, first: int) -> tuple[float, slice]:
         """The score and place of the best fit in `frames`, where the gate heard a start at `first`."""
         clear = _clearness(frames[: max(first - 1, 0)])
@@ -75,6 +71,7 @@ class Phrase(Template):
         width = max(3, round(len(path) / 2))
         halves = np.convolve(alignment.cosines[np.arange(len(path)), path], np.ones(width) / width, "valid")
         score = likeness + _WEAKEST_HALF_SHARE * (halves.min() - likeness) - _CLEAR_COST * clear
+        score -= _SAME_VOICE_COST * max(halves.max() - _SAME_VOICE, 0)
         return float(score), slice(int(path[0]), int(path[-1]) + 1)
 
 

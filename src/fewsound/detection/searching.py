@@ -64,7 +64,7 @@ def search(
         recording = Recording(on_channel(path, channel))
         try:
             for found in matches_in(recording, templates, loaded, -math.inf):
-                matches = (Match(path, round(m.start, 6), round(m.end, 6), min(m.score, 1)) for m in found)
+                matches = (Match(path, round(m.start, 6), round(m.end, 6), math.tanh(m.score)) for m in found)
                 best = _best_apart([*best, *matches], top, apart_s)
         except AudioError as error:
             return error

@@ -7,8 +7,9 @@ from fewsound.annotations import Event
 from fewsound.arrays import Floats
 from fewsound.audio.mixing import Mixer
 from fewsound.audio.sound import checked_rate
-from fewsound.detection.detector import Detector, Tracker, confidence
+from fewsound.detection.detector import Detector, Tracker
 from fewsound.detection.matches import Hearing
+from fewsound.scoring.confidence import confidence
 
 _TICK_S, _SCORES_LAST_S = 0.08, 0.6
 

@@ -1,8 +1,8 @@
 """Everyday sounds and alerts: the encoder's vector of each second, whatever the order or rhythm within it."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,11 +11,12 @@ from fewsound.arrays import Floats, unit
 from fewsound.audio import Sound
 from fewsound.detection.matches import NEAR_MISS_ODDS, Hearing, Match, Recent, Scanner, Template
 from fewsound.detection.occurrences import Occurrence, band_of
+from fewsound.detection.unmixing import learn_spectra, unmix
 from fewsound.encoders.embedding import embed, embedder_for
-from fewsound.encoders.generated import assorted_sounds, noise
+from fewsound.encoders.generated import noise
 from fewsound.encoders.protocol import Encoder
 from fewsound.encoders.spectrogram import Scale, Spectrogram
-from fewsound.encoders.unrelated import has_unrelated, unrelated
+from fewsound.encoders.unrelated import general_sound
 
 _WINDOW_S, _STEP_S = 1.0, 0.5
 _SCALE = Scale(hop_s=0.02, window_s=0.032, top_hz=8000, knee_hz=700, bands=16)
@@ -23,19 +24,28 @@ _WINDOW, _STEP = round(_WINDOW_S / _SCALE.hop_s), round(_STEP_S / _SCALE.hop_s)
 _NOISES = ((1, 0.01), (1, 0.3), (2, 0.6))  # slope, and level against the example's
 _WINDOWS_EACH = 5
 _LEFT_OUT_SHARE = 0.6  # what a new clip scores against the examples themselves, until they can say
-_THRESHOLD, _AT_SPREAD = 0.63, 0.12
+# The threshold is this share of what the examples score, and more if sound in general spreads more widely.
+_THRESHOLD, _AT_SPREAD, _RISE_WITH_SPREAD = 0.68, 0.12, 0.25
+_RIVAL_RIDGE = 0.15
 _LONGEST_PAUSE_S = 2.0  # a smoke alarm rests for 1.5 s
 _MEMORY = 0.6  # the weight of the window before
+_LASTING_GAIN, _LONG_WINDOWS = 0.07, 10  # a likeness that lasts is surer
+_WORTH_UNMIXING = 0.2  # what the second class must score, under the first, to be heard again without it
 _SAME_DB = 2.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Texture(Template):
-    """A vector's score is `(vector - origin) @ direction`. A typical example's is 1."""
+    """A whitened vector's score is `vector @ direction`, which is scaled for a threshold of 1.
 
-    origin: Floats
-    direction: Floats
-    centroid: Floats
+    For each example, `means` has its mean vector and `probes` one of its better seconds. `spectra` part
+    it from another class that sounds at the same time.
+    """
+
+    means: Floats
+    probes: Floats
+    spectra: Floats
+    direction: Floats = field(default_factory=lambda: np.empty(0, np.float32))
 
     @classmethod
     def scanners(cls, templates: Sequence[Self], hearing: Hearing) -> list[Scanner]:
@@ -43,55 +53,51 @@ class Texture(Template):
 
     @property
     def slope(self) -> float:
-        return 5.0
+        return 3.5
 
     def least_score(self, least_odds: float = NEAR_MISS_ODDS) -> float:
         """A near miss keeps an event going, so it must be nearer than for a sound that is over at once."""
-        return (super().least_score(least_odds) + self.threshold) / 2
+        return super().least_score(0.7 * least_odds)
+
+    def settle(self, encoder: Encoder) -> Self:
+        """Aim at what the examples have and the negatives lack, so that both can also sound at once."""
+        rivals = self.negatives.reshape(-1, len(self.centroid))
+        rivals = rivals[rivals @ self.centroid > 0]
+        aims = np.vstack([self.means.sum(axis=0), self.means.sum(axis=0) - self.means])
+        gram = rivals @ rivals.T + _RIVAL_RIDGE * np.eye(len(rivals))
+        aims = unit(aims - np.linalg.solve(gram, rivals @ aims.T).T @ rivals)
+        direction, left_out = aims[0], (aims[1:] * self.probes).sum(axis=1) if len(self.means) > 1 else []
+        typical = max(np.mean([_LEFT_OUT_SHARE * direction @ self.means.mean(axis=0), *left_out]), 1e-3)
+        spread = general_sound(encoder).spread_along(direction) / typical
+        scale = typical * _THRESHOLD * (spread / _AT_SPREAD) ** _RISE_WITH_SPREAD
+        return replace(self, direction=(direction / scale).astype(np.float32))
 
 
 def learn_texture(label: str, examples: Sequence[Occurrence], encoder: Encoder) -> Texture:
     """The direction that best parts the examples' seconds from sound in general (Hariharan et al., 2012)."""
     random = np.random.default_rng(0)
-    windows = [_windows(example.sound.at_rate(encoder.sample_rate), random) for example in examples]
-    origin, directions, variances = _spread(encoder)
-    vectors = unit(embed([sound for own in windows for sound, _ in own], encoder)) - origin
+    sounds = [example.sound.at_rate(encoder.sample_rate) for example in examples]
+    windows = [_windows(sound, random) for sound in sounds]
+    vectors = general_sound(encoder).whiten(embed([sound for own in windows for sound, _ in own], encoder))
     each = np.split(vectors, np.cumsum([len(own) for own in windows])[:-1])
     means = np.stack(
         [np.average(rows, 0, [share for _, share in own]) for rows, own in zip(each, windows, strict=True)]
     )
-    ridge = (variances[:-1].sum() + variances[-1] * (len(origin) - len(variances) + 1)) / len(origin)
-    gains = (variances[-1] + ridge) / (variances[:-1] + ridge) - 1
-
-    def direction_of(mean: Floats) -> Floats:
-        whitened = mean + directions @ (gains * (mean @ directions))
-        return np.asarray(whitened / np.sqrt(max(whitened @ mean, 1e-12)))
-
-    mean = means.mean(axis=0)
-    direction = direction_of(mean)
-    scores = [_LEFT_OUT_SHARE * direction @ mean]
-    if len(means) > 1:
-        scores += [
-            np.quantile(rows @ direction_of(np.delete(means, at, 0).mean(axis=0)), 0.75)
-            for at, rows in enumerate(each)
-        ]
-    direction /= max(float(np.mean(scores)), 1e-6)
-    # The more that sound in general varies along it, the higher it must be. Only a preset knows how much.
-    variance = (
-        variances[-1] * direction @ direction
-        + (variances[:-1] - variances[-1]) @ (direction @ directions) ** 2
-    )
-    spread = np.sqrt(variance) if has_unrelated(encoder) else 2 * _AT_SPREAD
+    probes = [
+        rows[np.argsort(rows @ others)[round(0.75 * (len(rows) - 1))]]
+        for rows, others in zip(each, means.sum(axis=0) - means, strict=True)
+    ]
     low_hz, high_hz = band_of(examples)
     return Texture(
         label=label,
         low_hz=low_hz,
         high_hz=high_hz,
-        threshold=float(_THRESHOLD * (spread / _AT_SPREAD) ** 0.3),
+        threshold=1,
         pause_s=min(_LONGEST_PAUSE_S, 2 * float(np.median([example.seconds for example in examples]))),
-        origin=origin,
-        direction=direction.astype(np.float32),
-        centroid=unit(mean + origin).astype(np.float32),
+        centroid=unit(means.mean(axis=0)).astype(np.float32),
+        means=means.astype(np.float32),
+        probes=np.stack(probes),
+        spectra=learn_spectra([sound.samples for sound in sounds]),
     )
 
 
@@ -112,21 +118,6 @@ def _windows(sound: Sound, random: np.random.Generator) -> list[tuple[Sound, flo
     return found
 
 
-@cache
-def _spread(encoder: Encoder) -> tuple[Floats, Floats, Floats]:
-    """The mean vector of sound in general, its strongest directions, and the variances along and off them."""
-    if has_unrelated(encoder):
-        mean, directions, variances = (
-            unrelated(encoder.source, name) for name in ("mean", "directions", "variances")
-        )
-        return mean, np.linalg.qr(directions)[0], variances
-    vectors = unit(
-        embed([Sound(each, encoder.sample_rate) for each in assorted_sounds(encoder.sample_rate)], encoder)
-    )
-    _, lengths, directions = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
-    return vectors.mean(axis=0), directions.T, np.append(lengths**2 / len(vectors), 1e-9)
-
-
 class TextureScanner:
     def __init__(self, textures: Sequence[Texture], hearing: Hearing) -> None:
         self._textures, self._hearing = textures, hearing
@@ -135,7 +126,10 @@ class TextureScanner:
         self._samples, self._power = Recent(), Recent(_SCALE.bands)
         self._directions = np.stack([texture.direction for texture in textures])
         self._scores = np.zeros(len(textures))
-        self._vector, self._outline = textures[0].origin, np.full((4, _SCALE.bands), np.inf)
+        self._general = general_sound(hearing.encoder)
+        self._runs = {texture.label: (0, -np.inf) for texture in textures}  # how many matches, and their end
+        self._heard = 0 * textures[0].direction, self._scores
+        self._outline = np.full((4, _SCALE.bands), np.inf)
         self._scanned = 0
 
     @property
@@ -150,10 +144,10 @@ class TextureScanner:
             stops.append(len(self._power))
         spans = [(max(stop - _WINDOW, 0), stop) for stop in stops]
         changed = [span for span in spans if self._has_changed(self._power[span[0] : span[1]])]
-        vectors = dict(zip(changed, self._hearing.each(self._vector_of, changed), strict=True))
+        heard = dict(zip(changed, self._hearing.each(self._hear, changed), strict=True))
         found = []
         for span in spans:
-            self._vector = vectors.get(span, self._vector)
+            self._heard = heard.get(span, self._heard)
             found += self._matches(*span)
             self._scanned = span[1]
         self._power.forget(self._scanned - _WINDOW)
@@ -167,23 +161,47 @@ class TextureScanner:
             self._outline = outline
         return bool(is_new)
 
-    def _vector_of(self, span: tuple[int, int]) -> Floats:
+    def _hear(self, span: tuple[int, int]) -> tuple[Floats, Floats]:
+        """The vector and each class's score. One sound can hide another, so the best two are heard apart."""
         first, last = (round(frame * _SCALE.hop_s * self._hearing.rate) for frame in span)
         sound = Sound(self._samples[first:last], self._hearing.rate)
-        return self._textures[0].origin if sound.is_silent else unit(self._embedder(sound))
+        vector = self._vector_of(sound)
+        scores = np.einsum("td,d->t", self._directions, vector)
+        if len(pair := np.argsort(scores)[-2:].tolist()) == 2:
+            weaker, stronger = pair
+            may_be_hidden = _WORTH_UNMIXING < scores[weaker] < self._textures[weaker].threshold
+            if may_be_hidden and scores[stronger] > self._textures[stronger].least_score():
+                scores[pair] = np.maximum(scores[pair], self._scores_apart(sound, pair))
+        return vector, scores
+
+    def _scores_apart(self, sound: Sound, pair: list[int]) -> list[float]:
+        """Filtering alone can make a sound like a class, so the scores count only if both parts are sure."""
+        sound, scores = sound.at_rate(self._hearing.encoder.sample_rate), []
+        for at, part in zip(
+            pair, unmix(sound.samples, *(self._textures[at].spectra for at in pair)), strict=True
+        ):
+            scores.append(float(self._vector_of(Sound(part, sound.rate)) @ self._directions[at]))
+            if scores[-1] < self._textures[at].threshold:
+                return [0, 0]
+        return scores
+
+    def _vector_of(self, sound: Sound) -> Floats:
+        return 0 * self._directions[0] if sound.is_silent else self._general.whiten(self._embedder(sound))
 
     def _matches(self, first: int, stop: int) -> list[Match]:
-        scores = np.einsum("td,d->t", self._directions, self._vector - self._textures[0].origin)
+        vector, scores = self._heard
         steadied, self._scores = (scores + _MEMORY * self._scores) / (1 + _MEMORY), scores
         found = []
         for texture, own, score in zip(self._textures, scores, steadied.tolist(), strict=True):
             if min(own, score) > texture.least_score(self._hearing.least_odds):
                 start, end = (first + _loud_part(self._power[first:stop], texture)) * _SCALE.hop_s
-                likeness = float(texture.centroid @ self._vector)
-                found.append(texture.match(float(start), float(end), score, self._vector, likeness))
-        return [
-            match for match in found if match.score > match.template.least_score(self._hearing.least_odds)
-        ]
+                if min(own, score) > texture.least_score():
+                    count, last_end = self._runs[texture.label]
+                    count = min(count + 1, _LONG_WINDOWS) if start < last_end + texture.pause_s else 1
+                    self._runs[texture.label] = count, end
+                    score += _LASTING_GAIN * math.log(count)
+                found.append(Match(texture, float(start), float(end), score, vector))
+        return found
 
 
 def _loud_part(power: Floats, texture: Texture) -> Floats:

@@ -13,7 +13,7 @@ from fewsound.arrays import Floats
 
 FLOAT, INT64, BOOL = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64, onnx.TensorProto.BOOL
 END = 2**62  # a slice's stop that means "to the end"
-Shape = Sequence[int | str]
+Shape = Sequence[int | str] | None
 
 # Seven bits: without VNNI, x86 adds pairs of 8-bit products in 16 bits, which full-range weights overflow.
 WEIGHT_LIMIT = 63

@@ -15,10 +15,13 @@ REFERENCE_FOLDER = Path(__file__).parent / "references"
 
 @dataclass(frozen=True)
 class ViewPlan:
-    """The layers whose statistics a view reads, and how many dimensions it keeps."""
+    """The layers whose statistics a view reads, and how many dimensions it keeps.
+
+    One with no layers reads the spectral statistic of its own name.
+    """
 
     dimensions: int
-    means: tuple[int, ...]
+    means: tuple[int, ...] = ()
     deviations: tuple[int, ...] = ()
     orders: tuple[int, ...] = ()
 
@@ -73,6 +76,7 @@ class Preset:
         return WhisperEncoder(self.hub_id, self.sha256, self.recipe, lambda: (self.weights(), Readout()))
 
 
+_SPECTRAL = {"spectrum": ViewPlan(96), "modulations": ViewPlan(192), "peaks": ViewPlan(1024)}
 PRESETS = {
     preset.name: preset
     for preset in (
@@ -83,9 +87,8 @@ PRESETS = {
             {
                 "words": ViewPlan(160, means=(2, 3, 4), orders=(4,)),
                 "sounds": ViewPlan(320, means=(1, 2, 3, 4), deviations=(0, 1, 2)),
-                "voices": ViewPlan(96, means=(0, 1), deviations=(0,)),
+                "voices": ViewPlan(96, means=(0, 1, 2), deviations=(0, 1)),
                 "timbres": ViewPlan(96, means=(2, 3), deviations=(0, 1)),
-                "calls": ViewPlan(96, means=(2, 3), deviations=(0, 1)),
             },
             Trimming(margin_frames=0, always_quiet_db=30, min_frames=10),
             merge_after=1,
@@ -97,9 +100,9 @@ PRESETS = {
             {
                 "words": ViewPlan(320, means=(2, 3, 4, 5, 6), orders=(4,)),
                 "sounds": ViewPlan(448, means=(1, 2, 3, 4, 6), deviations=(0, 1, 3)),
-                "voices": ViewPlan(128, means=(0, 1), deviations=(0,)),
+                "voices": ViewPlan(128, means=(0, 1, 2), deviations=(0, 1)),
                 "timbres": ViewPlan(192, means=(2, 3, 4), deviations=(0, 1, 3)),
-                "calls": ViewPlan(160, means=(2, 3, 4), deviations=(0, 1)),
+                **_SPECTRAL,
             },
         ),
         Preset(
@@ -109,9 +112,9 @@ PRESETS = {
             {
                 "words": ViewPlan(320, means=(6, 7, 8, 10, 12), orders=(9,)),
                 "sounds": ViewPlan(448, means=(2, 4, 5, 7, 9, 12), deviations=(0, 3)),
-                "voices": ViewPlan(128, means=(0, 2), deviations=(0,)),
+                "voices": ViewPlan(128, means=(0, 2, 4), deviations=(0,)),
                 "timbres": ViewPlan(192, means=(2, 4, 5), deviations=(0, 3)),
-                "calls": ViewPlan(160, means=(4, 5, 7), deviations=(0, 3)),
+                **_SPECTRAL,
             },
         ),
     )

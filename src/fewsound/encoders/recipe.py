@@ -9,6 +9,7 @@ from fewsound.arrays import Floats
 
 RATE_HZ = 16000
 FRAME_SAMPLES = 320
+WHISPER = "whisper"
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Dense:
 class View:
     """Take some of the recipe's blocks, standardise them, join them and apply `layers`.
 
-    `mean` and `scale` are [blocks, width]: `(x - mean) * scale`.
+    `mean` and `scale` are [blocks, width]: `(x - mean) * scale`. A spectral `source` has one block.
     """
 
     blocks: tuple[int, ...]
@@ -73,6 +74,7 @@ class View:
     layers: tuple[Dense, ...] = ()
     unit_blocks: bool = True
     unit_output: bool = True
+    source: str = WHISPER
 
 
 def unfitted_view(blocks: int) -> View:
@@ -90,7 +92,8 @@ class Mixer:
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    """With no views, the vector is the pooled blocks themselves."""
+    """With no views, the vector is the pooled blocks themselves. Spectral views need `atoms`."""
 
     views: tuple[View, ...] = ()
     mixer: Mixer | None = None
+    atoms: Floats | None = None

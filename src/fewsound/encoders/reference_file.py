@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fewsound.encoders.protocol import ViewPrior
-from fewsound.encoders.recipe import Dense, Mixer, Readout, View
+from fewsound.encoders.recipe import WHISPER, Dense, Mixer, Readout, View
 from fewsound.errors import EncoderError
 from fewsound.storage import atomic_write
 
@@ -26,12 +26,14 @@ def write_reference(path: Path, preset: str, readout: Readout, priors: Sequence[
         "kinds.bias": readout.mixer.kinds.bias,
         "shares": readout.mixer.shares,
     }
+    if readout.atoms is not None:
+        arrays["atoms"] = readout.atoms
     for index, view in enumerate(readout.views):
-        weight = view.layers[0].weight
-        step = np.abs(weight).max(axis=0) / _LEVELS
-        parts = {"blocks": view.blocks, "mean": view.mean, "scale": view.scale, "step": step}
+        parts = {"blocks": view.blocks, "mean": view.mean, "scale": view.scale, "source": view.source}
+        for layer in view.layers:
+            step = np.abs(layer.weight).max(axis=0) / _LEVELS
+            parts |= {"step": step, "weight": np.rint(layer.weight / step).astype(np.int8)}
         arrays |= {f"{index}.{name}": np.asarray(value) for name, value in parts.items()}
-        arrays[f"{index}.weight"] = np.rint(weight / step).astype(np.int8)
     fingerprint = hashlib.sha256(b"".join(array.tobytes() for array in arrays.values())).hexdigest()
     about = {"preset": preset, "fingerprint": fingerprint, "views": [asdict(prior) for prior in priors]}
     with atomic_write(path) as file:
@@ -51,16 +53,17 @@ def read_priors(path: Path) -> tuple[tuple[ViewPrior, ...], str]:
 
 def read_readout(path: Path) -> Readout:
     with _opened(path) as (about, arrays):
-        views = tuple(
-            View(
-                tuple(arrays[f"{index}.blocks"]),
-                arrays[f"{index}.mean"],
-                arrays[f"{index}.scale"],
-                (Dense(arrays[f"{index}.weight"] * arrays[f"{index}.step"], exact=False),),
-            )
-            for index in range(len(about["views"]))
-        )
-        return Readout(views, Mixer(Dense(arrays["kinds.weight"], arrays["kinds.bias"]), arrays["shares"]))
+        views = tuple(_view(arrays, index) for index in range(len(about["views"])))
+        mixer = Mixer(Dense(arrays["kinds.weight"], arrays["kinds.bias"]), arrays["shares"])
+        return Readout(views, mixer, arrays.get("atoms"))
+
+
+def _view(arrays: Any, index: int) -> View:
+    own = {name.partition(".")[2]: arrays[name] for name in arrays if name.startswith(f"{index}.")}
+    layers = (Dense(own["weight"] * own["step"], exact=False),) if "weight" in own else ()
+    return View(
+        tuple(own["blocks"]), own["mean"], own["scale"], layers, source=str(own.get("source", WHISPER))
+    )
 
 
 @contextmanager

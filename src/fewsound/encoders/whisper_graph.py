@@ -1,16 +1,17 @@
 """The two graphs of a Whisper encoder: a clip to its vector, and a stretch to its frames."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import onnx
 
 from fewsound.encoders.checkpoint import Weights
 from fewsound.encoders.graph import BOOL, END, FLOAT, INT64, Graph, Shape
-from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, Block, Dense, Readout, Recipe, View
+from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, WHISPER, Block, Dense, Readout, Recipe, View
 from fewsound.encoders.runtime import open_session
 from fewsound.encoders.sounding import PEAK, frame_energy, levelled_frames, sounding_frames
-from fewsound.encoders.whisper_layers import Silence, log_mel, run_layers
+from fewsound.encoders.spectral import PIECE_FRAMES, WIDTHS, spectral_features, spectral_means
+from fewsound.encoders.whisper_layers import Silence, log_mel, power_spectrum, run_layers
 
 _SILENCE_KEYS = 32
 _SILENCE_STARTS_AT_FRAME = 50
@@ -22,7 +23,8 @@ def silence_context(weights: Weights, depth: int) -> Silence:
     Whisper only ever saw padded clips, and its attention rests on that padding. These stand in for it.
     """
     g = Graph()
-    layers = run_layers(g, log_mel(g, g.input("waveform", FLOAT, ["samples"]), weights), weights, depth)
+    spectrum = power_spectrum(g, g.input("waveform", FLOAT, ["samples"]))
+    layers = run_layers(g, log_mel(g, spectrum, weights), weights, depth)
     frames = len(weights["embed_positions.weight"])
     edges = np.linspace(_SILENCE_STARTS_AT_FRAME, frames, _SILENCE_KEYS + 1)
     picks = ((edges[:-1] + edges[1:]) / 2).astype(np.int64)
@@ -56,26 +58,31 @@ class WhisperGraphs:
         """`waveform` [samples] to `vector` [1, dimensions]. A long clip runs in equal pieces."""
         g = Graph(self._int8)
         frames = sounding_frames(g, g.input("waveform", FLOAT, ["samples"]), self._recipe.trimming)
-        count = g.length(frames)
-        pieces = g.Div(g.Add(count, [self._recipe.piece_frames - 1]), [self._recipe.piece_frames])
         level, order = self._pooling_weights(g, g.Unsqueeze(frame_energy(g, frames), [0]))
+        atoms, count = self._readout.atoms, sum(map(len, self._layers.values()))
 
-        body = Graph(parent=g)
-        index, go_on = body.input("piece", INT64, []), body.input("go_on", BOOL, [])
-        so_far = body.input("so_far", FLOAT, ["sums", 1, self._width])
-        start, stop = (body.Div(body.Mul(body.Add(index, [step]), count), pieces) for step in (0, 1))
-        weights = (body.cut(weight, start, stop, axis=1) for weight in (level, order))
-        total = body.Add(so_far, self._sums(body, body.cut(frames, start, stop), *weights))
-        loop = body.proto({"again": (go_on, BOOL, []), "total": (total, FLOAT, ["sums", 1, self._width])})
+        def whisper_sums(body: Graph, start: str, stop: str) -> str:
+            weights = (body.cut(weight, start, stop, axis=1) for weight in (level, order))
+            return self._sums(body, body.cut(frames, start, stop), *weights)
 
-        nothing = np.zeros((sum(map(len, self._layers.values())), 1, self._width))
-        sums = g.Loop(g.Squeeze(pieces), True, nothing, body=loop)
-        return g.model({"vector": (self._vectors(g, sums), FLOAT, [1, "dimensions"])})
+        def spectral_sums(body: Graph, start: str, stop: str) -> str:
+            assert atoms is not None
+            means = spectral_means(body, power_spectrum(body, body.cut(frames, start, stop)), atoms)
+            return body.Mul(means, body.ReduceSum(body.cut(level, start, stop, axis=1)))
+
+        sums = _over_pieces(g, frames, self._recipe.piece_frames, (count, 1, self._width), whisper_sums)
+        spectral = None
+        if atoms is not None:
+            means = _over_pieces(g, frames, PIECE_FRAMES, (1, sum(WIDTHS.values())), spectral_sums)
+            spectral = spectral_features(g, means)
+        vector = read_out(g, self._pooled(g, sums), self._readout, spectral)
+        return g.model({"vector": (vector, FLOAT, [1, "dimensions"])})
 
     def frames(self) -> onnx.ModelProto:
         """`waveform` [samples] to `frames` [1, samples / 640, 2 * width]."""
         g = Graph(self._int8)
-        states = self._states(g, levelled_frames(g, g.input("waveform", FLOAT, ["samples"])))
+        frames = levelled_frames(g, g.input("waveform", FLOAT, ["samples"]))
+        states = self._states(g, frames)
         last = g.Concat(*states[-2:], axis=2)
         pairs = g.Add(g.cut(last, 0, -1, axis=1, step=2), g.cut(last, 1, END, axis=1, step=2))
         return g.model({"frames": (pairs, FLOAT, [1, "frames", 2 * self._width])})
@@ -92,7 +99,7 @@ class WhisperGraphs:
         return shares(g.Sqrt(amplitude)), g.Mul(loud, g.Cos(g.Mul(elapsed, np.pi)))
 
     def _states(self, g: Graph, frames: str) -> list[str]:
-        mel, recipe = log_mel(g, g.Reshape(frames, [-1]), self._weights), self._recipe
+        mel, recipe = log_mel(g, power_spectrum(g, frames), self._weights), self._recipe
         return run_layers(g, mel, self._weights, recipe.depth, self._silence, recipe.merge_after).states
 
     def _sums(self, g: Graph, frames: str, level: str, order: str) -> str:
@@ -103,7 +110,7 @@ class WhisperGraphs:
         sums += [g.MatMul(order, states[layer]) for layer in self._layers["order"]]
         return g.Concat(*sums, axis=0)
 
-    def _vectors(self, g: Graph, sums: str) -> str:
+    def _pooled(self, g: Graph, sums: str) -> str:
         names = [(statistic, layer) for statistic, layers in self._layers.items() for layer in layers]
         parts = dict(zip(names, g.node("Split", [sums], len(names), num_outputs=len(names)), strict=True))
 
@@ -114,15 +121,30 @@ class WhisperGraphs:
             mean = parts["mean", block.layer]
             return g.Sqrt(g.Max(g.Sub(value, g.Mul(mean, mean)), 1e-10))
 
-        pooled = g.Transpose(g.Concat(*map(finished, self._recipe.blocks), axis=0), perm=[1, 0, 2])
-        return read_out(g, pooled, self._readout)
+        return g.Transpose(g.Concat(*map(finished, self._recipe.blocks), axis=0), perm=[1, 0, 2])
 
 
-def read_out(g: Graph, pooled: str, readout: Readout) -> str:
-    """[windows, blocks, width] to [windows, dimensions]."""
+def _over_pieces(
+    g: Graph, frames: str, longest: int, shape: tuple[int, ...], part_of: Callable[[Graph, str, str], str]
+) -> str:
+    """The sum of `part_of(body, start, stop)` over equal pieces of at most `longest` frames."""
+    count = g.length(frames)
+    pieces = g.Div(g.Add(count, [longest - 1]), [longest])
+    body = Graph(parent=g)
+    index, go_on = body.input(g.name(), INT64, []), body.input(g.name(), BOOL, [])
+    so_far = body.input(g.name(), FLOAT, shape)
+    start, stop = (body.Div(body.Mul(body.Add(index, [step]), count), pieces) for step in (0, 1))
+    total = body.Add(so_far, part_of(body, start, stop))
+    loop = body.proto({g.name(): (go_on, BOOL, []), g.name(): (total, FLOAT, shape)})
+    return g.Loop(g.Squeeze(pieces), True, np.zeros(shape), body=loop)
+
+
+def read_out(g: Graph, pooled: str, readout: Readout, spectral: Mapping[str, str] | None = None) -> str:
+    """[clips, blocks, width] to [clips, dimensions]."""
     if not readout.views:
         return g.Flatten(pooled)
-    views = [_view(g, pooled, view) for view in readout.views]
+    sources = {WHISPER: pooled, **(spectral or {})}
+    views = [_view(g, sources[view.source], view) for view in readout.views]
     joined = g.Concat(*views, axis=1)
     if readout.mixer is None:
         return joined

@@ -43,10 +43,10 @@ def mel_filters(bands: int) -> Floats:
     return np.stack([np.interp(bins_hz, hz, [0, 2 / (hz[2] - hz[0]), 0]) for hz in triangles], axis=1)
 
 
-def _power_spectrum(g: Graph, waveform: str) -> str:
-    """[samples] to [samples / 160, 201]."""
+def power_spectrum(g: Graph, waveform: str) -> str:
+    """Samples, in any shape, to [samples / 160, 201]."""
     half = FFT_SAMPLES // 2
-    padded = g.Pad(waveform, [half, 2 * HOP_SAMPLES - half], mode="reflect")
+    padded = g.Pad(g.Reshape(waveform, [-1]), [half, 2 * HOP_SAMPLES - half], mode="reflect")
     hops = g.Reshape(padded, [-1, HOP_SAMPLES])
     tail = g.cut(g.cut(hops, 2, END), 0, FFT_SAMPLES - 2 * HOP_SAMPLES, axis=1)
     frames = g.Concat(g.cut(hops, 0, -2), g.cut(hops, 1, -1), tail, axis=1)
@@ -60,9 +60,9 @@ def _power_spectrum(g: Graph, waveform: str) -> str:
     return g.Add(g.Mul(real, real), g.Mul(imaginary, imaginary))
 
 
-def log_mel(g: Graph, waveform: str, weights: Weights) -> str:
-    """[samples] to [samples / 160, bands]: (log10 + 4) / 4, with a floor 80 dB under the loudest value."""
-    power = g.MatMul(_power_spectrum(g, waveform), mel_filters(weights["conv1.weight"].shape[1]))
+def log_mel(g: Graph, spectrum: str, weights: Weights) -> str:
+    """[frames, 201] to [frames, bands]: (log10 + 4) / 4, with a floor 80 dB under the loudest value."""
+    power = g.MatMul(spectrum, mel_filters(weights["conv1.weight"].shape[1]))
     floor = g.Max(g.Mul(g.ReduceMax(power, keepdims=0), _DYNAMIC_RANGE), 1e-10)
     return g.Add(g.Mul(g.Log(g.Max(power, floor)), 0.25 / np.log(10)), 1.0)
 

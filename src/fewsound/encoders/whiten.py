@@ -1,12 +1,13 @@
 """The closed-form fit behind the presets: shrink what varies within a class, stretch what parts classes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fewsound.arrays import Floats, unit
 from fewsound.encoders.graph import FLOAT, Graph
-from fewsound.encoders.recipe import Dense, Readout, View
+from fewsound.encoders.recipe import WHISPER, Dense, Readout, View
 from fewsound.encoders.runtime import open_session
 from fewsound.encoders.whisper_graph import read_out
 from fewsound.errors import DataError
@@ -56,7 +57,9 @@ def fit_whitening(
 def apply_view(view: View, pooled: Floats) -> Floats:
     """The vectors that a fitted view gives `pooled` [clips, blocks, width]."""
     g = Graph()
-    vectors = read_out(g, g.input("pooled", FLOAT, ["clips", "blocks", "width"]), Readout((view,)))
+    vectors = read_out(
+        g, g.input("pooled", FLOAT, ["clips", "blocks", "width"]), Readout((replace(view, source=WHISPER),))
+    )
     session = open_session(
         g.model({"vectors": (vectors, FLOAT, ["clips", "dimensions"])}).SerializeToString()
     )

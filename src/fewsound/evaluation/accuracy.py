@@ -9,7 +9,7 @@ import numpy as np
 from fewsound.arrays import Floats
 from fewsound.data.episodes import Episodes
 from fewsound.encoders.protocol import ViewPrior
-from fewsound.heads.linear import fit_rule
+from fewsound.scoring.linear import fit_rule
 
 Z_95 = 1.96
 _VALUES_AT_ONCE = 1 << 20

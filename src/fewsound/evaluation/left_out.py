@@ -5,19 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewsound.arrays import Bools, Floats, Ints
-from fewsound.heads.head import Head
+from fewsound.arrays import Bools, Floats, Ints, softmax
+from fewsound.scoring.head import Head
 
 MAX_ROUNDS = 15
 
 
 @dataclass(frozen=True, eq=False)
 class LeftOut:
-    """For each clip. One whose class has no other clip outside its round is not `tested`."""
+    """For each clip. One whose class has no other clip outside its round is not `tested`.
+
+    `probabilities` are among the classes alone.
+    """
 
     tested: Bools
     probabilities: Floats
-    accepted: Bools
+    answers: Ints  # -1 for "none of these"
 
 
 def rounds_by_clip(class_of: Ints, unit_of: Ints) -> Ints:
@@ -47,9 +50,10 @@ def score_left_out(
 ) -> LeftOut:
     tested = testable(class_of, round_of)
     probabilities = np.zeros((len(vectors), class_of.max() + 1), np.float32)
-    accepted = np.zeros(len(vectors), bool)
+    answers = np.full(len(vectors), -1)
     for number in np.unique(round_of[tested]):
         is_out = tested & (round_of == number)
         scores = fit(vectors[~is_out], class_of[~is_out]).score(vectors[is_out])
-        probabilities[is_out], accepted[is_out] = scores.probabilities, scores.accepted
-    return LeftOut(tested, probabilities, accepted)
+        probabilities[is_out] = softmax(scores.odds)
+        answers[is_out] = np.where(scores.accepted, scores.closest, -1)
+    return LeftOut(tested, probabilities, answers)

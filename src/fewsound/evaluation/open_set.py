@@ -10,7 +10,8 @@ from fewsound.data.episodes import group_numbers
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import Accuracy
-from fewsound.heads.head import fit_head
+from fewsound.scoring.calibration import UNTAUGHT_SHARE
+from fewsound.scoring.head import fit_head
 
 FALSE_ACCEPT_RATES = (0.05, 0.01)
 _CALIBRATION_BINS = 15
@@ -22,7 +23,8 @@ class OpenSet:
 
     At the default threshold, `kept` is the share of enrolled classes' clips that get their right label and
     `rejected` the share of other clips that get none. `accuracy_at` is `kept` at the threshold that lets
-    through a given share of the other clips. `calibration_error` is that of `confidence` on enrolled classes.
+    through a given share of the other clips. `calibration_error` is that of `confidence`, when two clips in
+    five are of the other classes.
     """
 
     kept: Accuracy
@@ -49,7 +51,7 @@ def open_set_trials(
     candidates, ways = _candidates(label_of, enrol, shots)
     group_of = group_numbers(groups, len(labels))
     random = np.random.default_rng(seed)
-    rows, confidences, outcomes = [], [], []
+    rows, confidences, outcomes, weights = [], [], [], []
     for _ in range(trials):
         classes = random.permutation(candidates)[:ways]
         support = np.concatenate(
@@ -61,12 +63,15 @@ def open_set_trials(
             raise DataError("too few groups: none are left to query once the support's are set aside")
         head = fit_head(vectors[support], np.repeat(np.arange(ways), shots), views, noises)
         scores = head.score(vectors[queries])
-        is_right = (classes[scores.closest] == label_of[queries])[is_known]
-        rows.append(_trial(scores.closest_margins[is_known], is_right, scores.closest_margins[~is_known]))
-        confidences.append(scores.probabilities.max(axis=1)[is_known])
+        is_right = classes[scores.closest] == label_of[queries]
+        rows.append(_trial(scores.closest_odds[is_known], is_right[is_known], scores.closest_odds[~is_known]))
+        confidences.append(scores.probabilities.max(axis=1))
         outcomes.append(is_right)
+        weights.append(
+            np.where(is_known, (1 - UNTAUGHT_SHARE) / is_known.sum(), UNTAUGHT_SHARE / (~is_known).sum())
+        )
     kept, rejected, area, *at_rates = map(Accuracy.over, np.array(rows).T)
-    error = calibration_error(np.concatenate(confidences), np.concatenate(outcomes))
+    error = calibration_error(np.concatenate(confidences), np.concatenate(outcomes), np.concatenate(weights))
     return OpenSet(kept, rejected, dict(zip(FALSE_ACCEPT_RATES, at_rates, strict=True)), area, error)
 
 
@@ -77,10 +82,10 @@ def auroc(positives: Floats, negatives: Floats) -> float:
     return float(below.mean() / 2 / len(negatives))
 
 
-def calibration_error(confidences: Floats, is_right: Bools) -> float:
+def calibration_error(confidences: Floats, is_right: Bools, weights: Floats) -> float:
     """The gap between confidence and accuracy, averaged over bins of equal width."""
     bins: Ints = np.minimum(confidences * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, confidences - is_right)).sum() / len(confidences))
+    return float(np.abs(np.bincount(bins, weights * (confidences - is_right))).sum() / weights.sum())
 
 
 def _trial(known: Floats, is_right: Bools, unknown: Floats) -> list[float]:

@@ -6,8 +6,8 @@ import onnx
 from fewsound.arrays import Floats
 from fewsound.audio.sound import SILENT_SPAN
 from fewsound.encoders.graph import FLOAT, INT64, Graph
-from fewsound.heads.head import Head
-from fewsound.heads.linear import LinearRule
+from fewsound.scoring.head import NOISE_ODDS, Head
+from fewsound.scoring.linear import LinearRule
 
 
 class _HeadGraph(Graph):
@@ -19,17 +19,15 @@ def head_graph(head: Head) -> onnx.GraphProto:
     """Reads the encoder's `waveform` [samples] and `vector` [1, dimensions]."""
     g = _HeadGraph()
     adapted = _adapted(g, "vector", head.rule)
-    margins = _margins(g, adapted, head)
-    closeness = g.dense(adapted, head.rule.weights.T, head.rule.bias)
-    evidence = g.Add(g.Mul(g.ReduceMax(margins), head.known_sharpness), head.known_bias)
-    known = g.Reciprocal(g.Add(g.Exp(g.Neg(g.Clip(evidence, -30.0, 30.0))), 1.0))
-    among_classes = g.Softmax(g.Mul(closeness, head.sharpness))
-    closest = g.Squeeze(g.ArgMax(among_classes, axis=1))
+    logits = g.Mul(g.dense(adapted, head.rule.weights.T, head.rule.bias), head.calibration.sharpness)
+    closest = g.Squeeze(g.ArgMax(logits, axis=1))
+    odds = g.Add(g.LogSoftmax(logits), g.Gather(_taught_odds(g, adapted, head), closest, axis=1))
+    confidences = g.cut(g.Softmax(g.Pad(odds, [0, 0, 0, 1])), 0, -1, axis=1)
 
     span = g.Sub(g.ReduceMax("waveform", keepdims=0), g.ReduceMin("waveform", keepdims=0))
     is_heard = g.Greater(span, SILENT_SPAN)
-    scores = g.Reshape(g.Mul(g.Mul(among_classes, known), g.Cast(is_heard, to=FLOAT)), [-1])
-    is_accepted = g.GreaterOrEqual(g.Gather(g.Reshape(margins, [-1]), closest), 0.0)
+    scores = g.Reshape(g.Mul(confidences, g.Cast(is_heard, to=FLOAT)), [-1])
+    is_accepted = g.GreaterOrEqual(g.ReduceMax(odds, keepdims=0), 0.0)
     return g.proto(
         {
             "scores": (scores, FLOAT, [len(head.thresholds)]),
@@ -46,14 +44,14 @@ def _adapted(g: Graph, vector: str, rule: LinearRule) -> str:
     return g.Mul(g.Concat(*map(g.unit, views), axis=1), gains)
 
 
-def _margins(g: Graph, adapted: str, head: Head) -> str:
+def _taught_odds(g: Graph, adapted: str, head: Head) -> str:
     def nearest(others: Floats) -> str:
         return g.ReduceMax(g.MatMul(adapted, others.T))
 
-    margins = g.dense(adapted, head.detectors.T, -head.thresholds)
+    odds = g.dense(adapted, head.detectors.T, -head.thresholds)
     if len(head.rivals):
         lead = g.Relu(g.Sub(nearest(head.rivals), g.MatMul(adapted, head.centroids.T)))
-        margins = g.Sub(margins, g.Mul(lead, head.rival_weight))
+        odds = g.Sub(odds, g.Mul(lead, head.rival_weight))
     if len(head.noises):
-        margins = g.Where(g.Greater(nearest(head.noises), head.noise_cosine), g.Min(margins, -1.0), margins)
-    return margins
+        odds = g.Where(g.Greater(nearest(head.noises), head.noise_cosine), g.Min(odds, NOISE_ODDS), odds)
+    return odds

@@ -13,7 +13,7 @@ from fewsound.encoders.generated import noise
 from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.recipe import RATE_HZ
 from fewsound.encoders.runtime import open_session
-from fewsound.encoders.unrelated import file_name, write_unrelated
+from fewsound.encoders.unrelated import file_name, sound_statistics, write_unrelated
 from fewsound.encoders.whisper import WhisperEncoder
 from fewsound.parallel import map_ordered
 from fewsound.reference.distortions import add_noise, change_speed
@@ -22,7 +22,7 @@ from fewsound.reference.material import free_clips
 
 _FRAME_SAMPLES = round(gate.FRAME_S * RATE_HZ)
 _PHRASE_SAMPLES, _TRAINING_SAMPLES = 32 * _FRAME_SAMPLES, 64 * _FRAME_SAMPLES
-_FRAME_DIMENSIONS, _VECTOR_DIRECTIONS = 256, 256
+_FRAME_DIMENSIONS, _VECTOR_DIRECTIONS = 256, 128
 
 
 @dataclass(frozen=True)
@@ -135,10 +135,7 @@ def _vector_statistics(encoder: WhisperEncoder, material: _Material, size: int) 
             second + random.uniform(0.03, 0.5) * noise(random, RATE_HZ, random.uniform(0.5, 2))
         )
 
-    vectors = np.stack(list(map_ordered(vector, range(size))))
-    variances, directions = _principal(vectors - vectors.mean(axis=0), _VECTOR_DIRECTIONS)
-    kept = np.append(variances[:_VECTOR_DIRECTIONS], variances[_VECTOR_DIRECTIONS:].mean())
-    return {"mean": vectors.mean(axis=0), "directions": directions, "variances": kept}
+    return sound_statistics(encoder, np.stack(list(map_ordered(vector, range(size)))), _VECTOR_DIRECTIONS)
 
 
 def _principal(centred: Floats, count: int) -> tuple[Floats, Floats]:

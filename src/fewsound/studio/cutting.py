@@ -7,7 +7,7 @@ import numpy as np
 from fewsound.arrays import Floats
 from fewsound.audio import Sound
 from fewsound.audio.recording import Recording
-from fewsound.data.marked import _excerpts
+from fewsound.data.marked import excerpts_of
 from fewsound.studio import limits
 from fewsound.studio.recording import Box
 
@@ -19,7 +19,7 @@ _QUIET_SHARE = 0.7  # of the stretch's own power
 def as_mark(recording: Sound, box: Box) -> Sound:
     """As `fit` cuts a mark: with its band, and some of the recording on each side."""
     seconds = min(box.seconds, limits.EXCERPT_S)
-    (excerpt,) = _excerpts(Recording(recording), [(box.start, box.start + seconds)], seconds)
+    (excerpt,) = excerpts_of(Recording(recording), [(box.start, box.start + seconds)], seconds)
     return replace(excerpt, low_hz=box.low_hz, high_hz=box.high_hz)
 
 

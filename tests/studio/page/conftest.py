@@ -7,7 +7,7 @@ from served import chromium, firefox, scene
 from fewsound.audio import to_wav
 
 
-@pytest.fixture(scope="package", params=["chromium", "firefox"])
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
 def browser(request, tmp_path_factory):
     """Its own fake microphone gives a steady sound, in which nothing stands out."""
     (room := tmp_path_factory.mktemp("microphone") / "room.wav").write_bytes(to_wav(scene([], gap_s=12)))

@@ -105,6 +105,12 @@ def clip_routes(project: Project, history: History) -> APIRouter:
         key = history.change_clips(lambda draft: draft.classifier.relabel(ids, draft.label_for(class_id)))
         return Changed(project_view(project), key)
 
+    @router.post("/dismiss")
+    def dismiss_flags(ids: Ids) -> Changed:
+        with project.editing() as draft:
+            draft.classifier.dismiss(ids)
+        return Changed(project_view(project))
+
     @router.post("/remove")
     def remove_clips(ids: Ids) -> Changed:
         key = history.change_clips(lambda draft: draft.classifier.remove_examples(ids))

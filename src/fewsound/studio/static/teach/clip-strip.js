@@ -23,6 +23,8 @@ export class ClipStrip {
       this.#draw();
     };
     parts.delete.onclick = () => this.#delete(this.#chosenId);
+    parts.dismiss.onclick = () =>
+      attempt(parts.error, () => change("studio/clips/dismiss", { ids: [this.#chosenId] }));
     parts.move.onclick = () => this.#move(this.#chosenId, parts.target.value || null);
     card.addEventListener("drop", ({ dataTransfer }) => {
       const id = dataTransfer.getData(DRAGGED_CLIP);
@@ -55,9 +57,10 @@ export class ClipStrip {
   }
 
   #drawChosen(clip) {
-    const { chosen, chosenName, move, target } = this.parts;
+    const { chosen, chosenName, dismiss, move, target } = this.parts;
     chosen.hidden = !clip;
     if (!clip) return;
+    dismiss.hidden = !(clip.id in this.#suspects);
     chosenName.replaceChildren(element("b", {}, clip.name), ` ${this.#suspects[clip.id]?.detail ?? ""}`);
     const others = [...project.classes, { id: null, name: "Background" }].filter(
       ({ id }) => id !== this.classId,

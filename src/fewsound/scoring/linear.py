@@ -1,16 +1,15 @@
-"""Which class is closest: centroids, sharpened by ridge regression on the examples."""
+"""Which class is closest: ridge regression on the examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fewsound.arrays import Floats, dots, unit
+from fewsound.arrays import Floats, dots
 from fewsound.encoders.protocol import ViewPrior
-from fewsound.heads.views import learn_shares, reweight
+from fewsound.scoring.views import learn_shares, reweight
 
-_RIDGE = 0.25
-_RIDGE_GAIN = 3.0
+_RIDGE, _SMALL_CLASS_GAIN = 0.15, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +25,14 @@ class LinearRule:
         return reweight(vectors, self.widths, self.shares)
 
     def closeness(self, adapted: Floats) -> Floats:
-        """[..., clips, classes], on about the scale of a cosine."""
+        """[..., clips, classes], about 1 - 1 / classes for a class's examples, and 0 for the mean of all."""
         return np.asarray(dots(adapted, self.weights) + self.bias[..., None, :])
 
 
 def fit_rule(vectors: Floats, members: Floats, views: Sequence[ViewPrior]) -> LinearRule:
     """Fit on `vectors` [..., clips, dimensions] with one-hot `members` [clips, classes]."""
     widths = [view.width for view in views] or [vectors.shape[-1]]
-    shares = learn_shares(vectors, members, widths)
+    shares = learn_shares(vectors, members, views)
     adapted = reweight(vectors, widths, shares)
     sizes = members.sum(axis=0)
     centroids = (members / sizes).T @ adapted
@@ -42,14 +41,17 @@ def fit_rule(vectors: Floats, members: Floats, views: Sequence[ViewPrior]) -> Li
     # Every class weighs the same, however many clips it has.
     balance = np.sqrt(members @ (np.median(sizes) / sizes))[:, None].astype(np.float32)
     rows, targets = (adapted - centre) * balance, (members - 1 / len(sizes)) * balance
-    ridge, spread = _ridge(rows, targets)
-    weights = (unit(centroids) + _RIDGE_GAIN * spread * ridge) / (1 + _RIDGE_GAIN)
-    bias = -_RIDGE_GAIN / (1 + _RIDGE_GAIN) * (spread * ridge * centre).sum(axis=-1)
-    return LinearRule(tuple(widths), shares, weights, bias)
+    weights = _ridge(rows, targets)
+    bias = -(weights * centre).sum(axis=-1)
+    # A new clip is less like one example than like the mean of many, which would cost the small classes.
+    gains = (1 + _SMALL_CLASS_GAIN / sizes) / (1 + _SMALL_CLASS_GAIN / sizes).mean()
+    return LinearRule(
+        tuple(widths), shares, weights * gains[:, None], bias * gains + (gains - 1) / len(sizes)
+    )
 
 
-def _ridge(rows: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """The coefficients [..., classes, dimensions], and the rows' mean energy, which sets the penalty."""
+def _ridge(rows: Floats, targets: Floats) -> Floats:
+    """The coefficients [..., classes, dimensions]. The rows' mean energy sets the penalty."""
     clips, dimensions = rows.shape[-2:]
     columns = rows.swapaxes(-1, -2)
     gram = rows @ columns if clips <= dimensions else columns @ rows
@@ -57,5 +59,5 @@ def _ridge(rows: Floats, targets: Floats) -> tuple[Floats, Floats]:
     gram += _RIDGE * spread * np.eye(gram.shape[-1], dtype=np.float32)
     if clips <= dimensions:
         duals = np.linalg.solve(gram, np.broadcast_to(targets, (*gram.shape[:-1], targets.shape[-1])))
-        return duals.swapaxes(-1, -2) @ rows, spread
-    return np.linalg.solve(gram, columns @ targets).swapaxes(-1, -2), spread
+        return np.asarray(duals.swapaxes(-1, -2) @ rows)
+    return np.linalg.solve(gram, columns @ targets).swapaxes(-1, -2)

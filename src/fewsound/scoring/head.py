@@ -5,51 +5,53 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewsound.arrays import Bools, Floats, Ints, dots, softmax, unit
+from fewsound.arrays import Bools, Floats, Ints, dots, unit
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.errors import DataError
-from fewsound.heads.linear import LinearRule, fit_rule
-from fewsound.heads.rejection import Levels, estimate_levels
+from fewsound.scoring.calibration import Calibration, calibrate
+from fewsound.scoring.confidence import ODDS_PER_STRICTNESS, confidences
+from fewsound.scoring.linear import LinearRule, fit_rule
 
-# These were chosen by cross-validation over train and validation classes.
-_KNOWN_SHARPNESS = 6.0
-_KNOWN_BIAS = 1.5
+NOISE_ODDS = -5.0
 _NOISE_LEVEL = 0.7
-_RIVAL_WEIGHT = 1.0
 _MAX_RIVALS = 512
-_DEFAULT_FALSE_ACCEPT = 0.02
+_DEFAULT_FALSE_ACCEPT, _MOST_DEFAULT_SHIFT = 0.02, 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """`probabilities` and `margins` are [clips, classes]. A margin of 0 or more accepts the class."""
+    """`odds` [clips, classes] are the log odds of each class against "none of these"."""
 
-    probabilities: Floats
-    margins: Floats
+    odds: Floats
+
+    @property
+    def probabilities(self) -> Floats:
+        return confidences(self.odds)
 
     @property
     def closest(self) -> Ints:
-        return np.asarray(self.probabilities.argmax(axis=1))
+        return np.asarray(self.odds.argmax(axis=1))
 
     @property
-    def closest_margins(self) -> Floats:
-        return np.asarray(self.margins[np.arange(len(self.margins)), self.closest])
+    def closest_odds(self) -> Floats:
+        return np.asarray(self.odds.max(axis=1))
 
     @property
     def accepted(self) -> Bools:
-        return self.closest_margins >= 0
+        return self.closest_odds >= 0
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """A margin is `adapted @ detectors.T - thresholds`, less a penalty if a rival is nearer than the class.
+    """The log odds that a clip is taught are `adapted @ detectors.T - thresholds` for its closest class.
 
-    `centroids` and `detectors` are [classes, dimensions]. `rivals` are the user's background and `noises` the
-    kinds of plain noise that no class resembles, both as adapted vectors.
+    They fall if a rival is nearer than the class. `centroids` and `detectors` are [classes, dimensions].
+    `rivals` are the user's background and `noises` the kinds of plain noise that no class resembles, both as
+    adapted vectors.
     """
 
     rule: LinearRule
-    levels: Levels
+    calibration: Calibration
     centroids: Floats
     detectors: Floats
     thresholds: Floats
@@ -57,24 +59,20 @@ class Head:
     rival_weight: float
     noises: Floats
     noise_cosine: float
-    sharpness: float
-    known_sharpness: float
-    known_bias: float
 
     def score(self, vectors: Floats) -> Scores:
-        """A row's probabilities add up to the chance that the clip is any of the classes."""
         adapted = self.rule.adapt(vectors)
         return self._score(adapted, dots(adapted, self.rivals))
 
     def _score(self, adapted: Floats, rival_cosines: Floats) -> Scores:
         nearest_rival = rival_cosines.max(axis=1, keepdims=True, initial=-1)
-        margins = dots(adapted, self.detectors) - self.thresholds
-        margins -= self.rival_weight * np.maximum(nearest_rival - dots(adapted, self.centroids), 0)
+        taught = dots(adapted, self.detectors) - self.thresholds
+        taught -= self.rival_weight * np.maximum(nearest_rival - dots(adapted, self.centroids), 0)
         is_noise = dots(adapted, self.noises).max(axis=1, keepdims=True, initial=-1) > self.noise_cosine
-        margins = np.where(is_noise, np.minimum(margins, -1), margins)
-        among_classes = softmax(self.sharpness * self.rule.closeness(adapted))
-        evidence = self.known_sharpness * margins.max(axis=1, keepdims=True) + self.known_bias
-        return Scores(among_classes / (1 + np.exp(-np.clip(evidence, -30, 30))), margins)
+        taught = np.where(is_noise, np.minimum(taught, NOISE_ODDS), taught)
+        logits = self.calibration.sharpness * self.rule.closeness(adapted)
+        among_classes = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        return Scores(among_classes + np.take_along_axis(taught, logits.argmax(axis=1, keepdims=True), 1))
 
 
 def fit_head(
@@ -84,6 +82,7 @@ def fit_head(
     noises: Floats,
     background: Floats | None = None,
     false_accept: float | None = None,
+    strictness: Sequence[float] | float = 0,
 ) -> Head:
     """Fit on `vectors` [clips, dimensions] whose classes are 0, 1, ... `noises` are of plain noise."""
     members = np.eye(class_of.max() + 1, dtype=np.float32)[class_of]
@@ -91,28 +90,22 @@ def fit_head(
     adapted, noises = rule.adapt(vectors), rule.adapt(noises)
     sizes = members.sum(axis=0)
     means = (members / sizes).T @ adapted
-    levels = estimate_levels(means, sizes, views, rule.shares, noises)
-    noise_cosine = levels.other + _NOISE_LEVEL * (1 - levels.other)
+    fitted = calibrate(means, sizes, views, rule.shares, noises)
+    noise_cosine = fitted.other + _NOISE_LEVEL * (1 - fitted.other)
+    heights = fitted.even_at + fitted.other / fitted.spans - fitted.closeness_weight * rule.bias
     head = Head(
         rule=rule,
-        levels=levels,
+        calibration=fitted,
         centroids=unit(means),
-        detectors=means / levels.spans[:, None],
-        thresholds=levels.thresholds,
+        detectors=fitted.slope * (means / fitted.spans[:, None] + fitted.closeness_weight * rule.weights),
+        thresholds=fitted.slope * heights,
         rivals=noises[:0],
-        rival_weight=_RIVAL_WEIGHT / levels.span,
+        rival_weight=fitted.slope / float(fitted.spans.mean()),
         noises=noises[(noises @ unit(means).T).max(axis=1) < noise_cosine],
         noise_cosine=noise_cosine,
-        sharpness=_sharpness(levels.span, has_priors=bool(views)),
-        known_sharpness=_KNOWN_SHARPNESS,
-        known_bias=_KNOWN_BIAS + float(np.log(len(sizes))),
     )
-    return _with_background(head, rule.adapt(vectors[:0] if background is None else background), false_accept)
-
-
-def _sharpness(span: float, has_priors: bool) -> float:
-    """With a preset, tight classes deserve more confidence. Of another encoder, only the scale is known."""
-    return float(np.clip(56 * span, 10, 32)) if has_priors else 8 / span
+    head = _with_background(head, rule.adapt(vectors[:0] if background is None else background), false_accept)
+    return replace(head, thresholds=head.thresholds + ODDS_PER_STRICTNESS * np.array(strictness, np.float32))
 
 
 def _with_background(head: Head, background: Floats, false_accept: float | None) -> Head:
@@ -123,11 +116,12 @@ def _with_background(head: Head, background: Floats, false_accept: float | None)
     head = replace(head, rivals=background[picks])
     cosines = background @ head.rivals.T
     cosines[picks, np.arange(len(picks))] = -1  # an unseen negative will not find itself among the rivals
-    margins = head._score(background, cosines).closest_margins
+    odds = head._score(background, cosines).closest_odds
     # With these plotting positions, a new negative lands above the quantile at the rate asked, on average.
-    shift = float(np.quantile(margins, 1 - (false_accept or _DEFAULT_FALSE_ACCEPT), method="weibull"))
+    shift = float(np.quantile(odds, 1 - (false_accept or _DEFAULT_FALSE_ACCEPT), method="weibull"))
     if false_accept is None:  # a few odd background clips must not shut the classes out
-        shift = float(np.clip(shift, 0, 0.25)) if len(background) * _DEFAULT_FALSE_ACCEPT >= 1 else 0
+        is_enough = len(background) >= pieces_needed(_DEFAULT_FALSE_ACCEPT)
+        shift = is_enough * float(np.clip(shift, 0, _MOST_DEFAULT_SHIFT * head.calibration.slope))
     elif len(background) < pieces_needed(false_accept):  # too few to show that a lower threshold is safe
         shift = max(shift, 0)
     return replace(head, thresholds=head.thresholds + shift)

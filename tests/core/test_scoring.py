@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fewsound.arrays import unit
 from fewsound.data.episodes import Episodes, draw_episodes
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.evaluation.accuracy import Accuracy, centroid_accuracy, classifier_accuracy, wilson_interval
 from fewsound.evaluation.open_set import auroc, calibration_error
-from fewsound.heads.head import fit_head
+from fewsound.scoring.confidence import confidence, confidences
+from fewsound.scoring.head import fit_head
 
 WIDTH = 48
 VIEWS = (ViewPrior("words", WIDTH, 0.5, 0.0), ViewPrior("voices", WIDTH, 0.5, 0.0))
@@ -67,6 +70,37 @@ def test_metrics_against_worked_values():
     )
     assert auroc(np.array([1.0, 3]), np.array([0.0, 1, 2, 4])) == (1.5 + 3) / 8
     assert calibration_error(
-        np.array([0.9, 0.9, 0.3, 0.3]), np.array([True, False, False, False])
+        np.array([0.9, 0.9, 0.3, 0.3]), np.array([True, False, False, False]), np.ones(4)
     ) == pytest.approx(0.35)
     assert wilson_interval(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([None, 0.1]), st.floats(-1, 1))
+def test_a_clip_gets_no_label_exactly_when_none_is_likelier_than_every_class(ways, shots, rate, strictness):
+    vectors, class_of = clusters(9, 12, blur=1.5)
+    taught = (class_of < ways) & (np.arange(len(class_of)) % 12 < shots)
+    head = fit_head(vectors[taught], class_of[taught], VIEWS, NOISES, vectors[-24:], rate, strictness)
+    scores = head.score(vectors[~taught])
+    lead = scores.probabilities.max(axis=1) - (1 - scores.probabilities.sum(axis=1))
+    clear = np.abs(lead) > 1e-5
+    assert (scores.accepted == (lead > 0))[clear].all()
+
+
+def test_an_event_and_a_lone_class_get_the_same_confidence_from_the_same_odds():
+    for odds in (-30, -2, 0, 0.7, 30):
+        assert confidence(odds) == pytest.approx(confidences(np.array([odds], float))[0], abs=1e-3)
+
+
+def test_a_view_that_only_hears_the_sitting_does_not_replace_one_that_works():
+    vectors, class_of = clusters(5, 5, blur=0.7)
+    sitting = clusters(5, 5, telling_view=1, blur=0.1)[0]
+    vectors[:, WIDTH:] = sitting[:, WIDTH:]
+    assert fit_head(vectors, class_of, VIEWS, NOISES).rule.shares[0] > 0.85
+
+
+def test_a_class_of_one_clip_is_not_crowded_out_by_large_ones():
+    vectors, class_of = clusters(5, 60, blur=1.6)
+    taught = np.arange(300) % 60 < np.array([1, 15, 15, 15, 15])[class_of]
+    closest = fit_head(vectors[taught], class_of[taught], VIEWS, NOISES).score(vectors).closest
+    right = closest == class_of
+    assert right[~taught & (class_of == 0)].mean() > 0.65 and right[~taught & (class_of > 0)].mean() > 0.9
