@@ -20,9 +20,9 @@ from fewsound.encoders.loading import load_encoder
 from fewsound.encoders.presets import PRESETS
 from fewsound.evaluation.accuracy import classifier_accuracy
 from fewsound.evaluation.labelled import EmbeddedSet
-from fewsound.heads.head import Scores, fit_head
 from fewsound.reference import distortions
 from fewsound.reference.fitting import build_reference
+from fewsound.scoring.head import Scores, fit_head
 from fewsound.storage import cache_folder
 
 SETS = ("esc50", "speech_commands", "arabic_commands", "spoken_digits")
@@ -46,7 +46,7 @@ def default_fitted_on(words: str) -> Path:
     """`default`, with a reference whose only words are those of one set."""
     path = KEPT / f"{words}-{load_encoder('default').identity}.npz"
     if not path.exists():
-        build_reference(PRESETS["default"], [DATA / words], [DATA / "esc50"], path)
+        build_reference(PRESETS["default"], [DATA / words], [DATA / "esc50"], path, [DATA / "speech"])
     return path
 
 
@@ -216,7 +216,8 @@ def checking() -> str:
                     ).check()
                     for labels in (class_of, swapped)
                 )
-                held_out = (scored(data, support, class_of).closest == truth)[truth >= 0].mean()
+                scores = scored(data, support, class_of)
+                held_out = (scores.accepted & (scores.closest == truth))[truth >= 0].mean()
                 flagged = {noisy.examples.index(each.example) for each in noisy.suspects if each.likely_label}
                 wrongly = sum(bool(each.likely_label) for each in clean.suspects) / len(support)
                 covers = clean.interval[0] <= held_out <= clean.interval[1]
