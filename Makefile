@@ -14,7 +14,7 @@ test: .venv/dev-installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -m ""
+	$(BIN)/pytest -q -m "" -n 2 --dist loadfile
 
 references: .venv/dev-installed
 	for preset in fast default best; do \

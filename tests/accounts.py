@@ -13,9 +13,9 @@ def ordinary_user(folder):
     if os.getuid():
         yield
         return
-    closed = {path: path.stat().st_mode for path in folder.parents if path.name.startswith("pytest-")}
-    for path, mode in closed.items():
-        path.chmod(mode | 0o011)
+    for path in folder.parents:
+        if path.name.startswith(("pytest-", "popen-")):  # left passable, since another worker may need it too
+            path.chmod(path.stat().st_mode | 0o011)
     os.setresgid(NOBODY, NOBODY, 0)
     os.setresuid(NOBODY, NOBODY, 0)
     try:
@@ -23,5 +23,3 @@ def ordinary_user(folder):
     finally:
         os.setresuid(0, 0, 0)
         os.setresgid(0, 0, 0)
-        for path, mode in closed.items():
-            path.chmod(mode)
