@@ -41,10 +41,14 @@ def band_wav(sound: Sound, span: Range, band_hz: Range, slowdown: int = 1) -> by
     return playable_wav(Sound(gain * samples, rate))
 
 
+def slowdown_at(hz: float) -> int:
+    return _USUAL_SLOWDOWN if hz > ULTRASOUND_HZ else 1
+
+
 def slowdown_for_ears(example: Example) -> int:
     around = example.surroundings
     hz = ((around.low_hz or 0) + around.high_hz) / 2 if around and around.high_hz else example.high_reach_hz
-    return _USUAL_SLOWDOWN if hz > ULTRASOUND_HZ else 1
+    return slowdown_at(hz)
 
 
 def example_wav(example: Example, most_s: float = np.inf) -> bytes:

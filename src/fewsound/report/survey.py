@@ -14,14 +14,13 @@ from fewsound.audio import Sound, on_channel
 from fewsound.audio.recording import Recording
 from fewsound.errors import AudioError
 from fewsound.parallel import map_ordered
-from fewsound.report.media import ULTRASOUND_HZ, band_wav
+from fewsound.report.media import band_wav, slowdown_at
 from fewsound.report.page import render
 from fewsound.report.spectrogram import Range, close_up_png
 from fewsound.survey.tally import Sample, Tally
 
 _PLAYABLE_EVENTS, _PLAYED_S = 240, 4.0  # these keep the page small enough to open
 _PICTURE = (320, 128)
-_USUAL_SLOWDOWN = 10  # that of bat detectors
 _PLAYED_MARGIN_S = 0.5
 _SHOWN_HZ = 8000  # for an event with no band
 
@@ -76,7 +75,7 @@ def _media_in(path: Path, samples: Sequence[Sample], channel: int | None) -> Ite
 
 
 def _slowdown(event: Event) -> int:
-    return _USUAL_SLOWDOWN if ((event.low_hz or 0) + (event.high_hz or 0)) / 2 > ULTRASOUND_HZ else 1
+    return slowdown_at(((event.low_hz or 0) + (event.high_hz or 0)) / 2)
 
 
 def _played_span(event: Event) -> Range:
