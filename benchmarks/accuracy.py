@@ -17,13 +17,13 @@ from fewsound.data.episodes import Episodes, draw_episodes
 from fewsound.encoders.embedding import noise_vectors
 from fewsound.encoders.generated import noise
 from fewsound.encoders.loading import load_encoder
-from fewsound.encoders.presets import PRESETS
+from fewsound.encoders.whisper.presets import PRESETS
 from fewsound.evaluation.accuracy import classifier_accuracy
 from fewsound.evaluation.labelled import EmbeddedSet
-from fewsound.reference import distortions
-from fewsound.reference.fitting import build_reference
 from fewsound.scoring.head import Scores, fit_head
 from fewsound.storage import cache_folder
+from fewsound.training.reference import distortions
+from fewsound.training.reference.fitting import build_reference
 
 SETS = ("esc50", "speech_commands", "arabic_commands", "spoken_digits")
 KEYWORDS = ["yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go"]

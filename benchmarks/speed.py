@@ -20,11 +20,11 @@ from onnx import TensorProto
 from timing import RATE, command, process, seconds_for, words, write_pcm, write_words
 
 from fewsound import Classifier, embed
-from fewsound.encoders.checkpoint import read_config
 from fewsound.encoders.graph import Graph
 from fewsound.encoders.loading import load_encoder
-from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.runtime import open_session
+from fewsound.encoders.whisper.checkpoint import read_config
+from fewsound.encoders.whisper.presets import PRESETS
 
 ROUNDS = 7
 CACHED = {"FEWSOUND_CACHE_MB": "1024"}

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants
 
-from fewsound.encoders.checkpoint import hub_file
-from fewsound.encoders.presets import PRESETS
+from fewsound.encoders.whisper.checkpoint import hub_file
+from fewsound.encoders.whisper.presets import PRESETS
 
 ISOLATED = ["unshare", "--map-root-user", "--net"]
 REPORT = """

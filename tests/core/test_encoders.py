@@ -8,14 +8,14 @@ from sounds import examples, tone
 from fewsound import embed
 from fewsound.arrays import unit
 from fewsound.demo import generate
-from fewsound.encoders.checkpoint import hub_file
 from fewsound.encoders.graph import FLOAT, WEIGHT_LIMIT, Graph
 from fewsound.encoders.loading import load_encoder
-from fewsound.encoders.presets import PRESETS, REFERENCE_FOLDER
-from fewsound.encoders.reference_file import read_readout
 from fewsound.encoders.runtime import open_session
-from fewsound.encoders.whisper_layers import Silence, log_mel, power_spectrum, run_layers
-from fewsound.encoders.whiten import apply_view, fit_whitening
+from fewsound.encoders.whisper.checkpoint import hub_file
+from fewsound.encoders.whisper.layers import Silence, log_mel, power_spectrum, run_layers
+from fewsound.encoders.whisper.presets import PRESETS, REFERENCE_FOLDER
+from fewsound.encoders.whisper.reference_file import read_readout
+from fewsound.encoders.whisper.whiten import apply_view, fit_whitening
 from fewsound.errors import EncoderError
 
 FAST = PRESETS["fast"]

@@ -12,7 +12,7 @@ from fewsound.audio import Sound, read
 from fewsound.data import in_split, read_labelled
 from fewsound.evaluation.events import EventScore, score_events
 from fewsound.evaluation.labelled import EmbeddedSet
-from fewsound.reference.material import free_clips
+from fewsound.training.reference.material import free_clips
 
 
 @pytest.mark.parametrize(("name", "floor"), [("esc50", 0.83), ("speech_commands", 0.92)])

@@ -6,7 +6,7 @@ from fewsound.encoders.loading import load_encoder
 
 
 def test_a_rebuilt_reference_is_an_encoder_that_never_read_barred_clips(tmp_path, run, monkeypatch):
-    monkeypatch.setattr("fewsound.reference.material._GENERATED_CLASSES", 6)
+    monkeypatch.setattr("fewsound.training.reference.material._GENERATED_CLASSES", 6)
     rows = ["file_name,label,group,split,licence", "gone.wav,x,1,test,CC0", "gone-too.wav,x,1,train,CC-BY-NC"]
     for number in range(24):
         name = list(SOUNDS)[number % 4]

@@ -6,8 +6,8 @@ import pytest
 
 from fewsound.backbones.names import REVISIONS
 from fewsound.encoders import runtime
-from fewsound.encoders.checkpoint import hub_file
-from fewsound.encoders.presets import PRESETS
+from fewsound.encoders.whisper.checkpoint import hub_file
+from fewsound.encoders.whisper.presets import PRESETS
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 

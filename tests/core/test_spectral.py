@@ -5,9 +5,9 @@ import pytest
 from scenes import RATE, hiss, place, sweep
 
 from fewsound import Classifier, embed
-from fewsound.encoders.presets import REFERENCE_FOLDER
-from fewsound.encoders.reference_file import read_readout
-from fewsound.reference.atoms import learn_atoms, spectral_statistics
+from fewsound.encoders.whisper.presets import REFERENCE_FOLDER
+from fewsound.encoders.whisper.reference_file import read_readout
+from fewsound.training.reference.atoms import learn_atoms, spectral_statistics
 
 ATOMS = read_readout(REFERENCE_FOLDER / "default.npz").atoms
 

@@ -5,7 +5,7 @@ from sounds import write_wav
 from fewsound import FewsoundError, search
 from fewsound.audio import read
 from fewsound.demo import generate
-from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.encoders.whisper.encoder import WhisperEncoder
 from fewsound.storage import cache_folder
 
 

@@ -13,8 +13,8 @@ from fewsound import Classifier
 from fewsound.audio import Sound, read
 from fewsound.cli.main import main
 from fewsound.demo import SOUNDS, generate
+from fewsound.encoders.external.piecewise import PiecewiseEncoder
 from fewsound.encoders.generated import plain_noises
-from fewsound.encoders.piecewise import PiecewiseEncoder
 from fewsound.errors import EncoderError
 from fewsound.export import export_onnx
 

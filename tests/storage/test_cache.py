@@ -7,7 +7,7 @@ import pytest
 from sounds import tone
 
 from fewsound import embed
-from fewsound.encoders.piecewise import PiecewiseEncoder
+from fewsound.encoders.external.piecewise import PiecewiseEncoder
 from fewsound.storage import Cache, cache_key
 
 WRITER = """

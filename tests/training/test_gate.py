@@ -3,7 +3,7 @@ import torch
 
 from fewsound.arrays import unit
 from fewsound.encoders.runtime import open_session
-from fewsound.reference.gate import train_gate, write_gate
+from fewsound.training.reference.gate import train_gate, write_gate
 
 
 def test_the_gate_learns_and_is_written_small_for_any_length(tmp_path):

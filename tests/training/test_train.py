@@ -17,16 +17,16 @@ from fewsound.backbones.loading import load_backbone
 from fewsound.backbones.module import ModuleBackbone
 from fewsound.cli.main import main
 from fewsound.data import read_labelled
+from fewsound.encoders.external.torch_encoder import store
 from fewsound.encoders.loading import load_encoder
-from fewsound.encoders.recipe import Readout, plain_recipe
-from fewsound.encoders.torch_encoder import store
-from fewsound.encoders.transforms import transform
-from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.encoders.whisper.encoder import WhisperEncoder
+from fewsound.encoders.whisper.recipe import Readout, plain_recipe
 from fewsound.errors import DataError, EncoderError
 from fewsound.training import train
 from fewsound.training.clips import split_for_training
 from fewsound.training.loop import Trainer
 from fewsound.training.output import Output
+from fewsound.training.transforms import transform
 
 DATA = tone_classes(classes=7, clips=3)
 SPLIT = split_for_training(read_labelled(DATA), None, seed=0)

@@ -21,8 +21,8 @@ from fewsound.data.sources import read_with_background
 from fewsound.detection import Event, Stream, events_in
 from fewsound.encoders.embedding import Embedder, all_or_raise, for_each_sound
 from fewsound.encoders.loading import EncoderLike, load_encoder
-from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
+from fewsound.encoders.whisper.presets import PRESETS
 from fewsound.errors import AudioError, DataError
 from fewsound.scoring.confidence import checked_strictness
 from fewsound.storage import PathLike

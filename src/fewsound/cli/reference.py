@@ -38,14 +38,14 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from fewsound.encoders.presets import PRESETS
-    from fewsound.reference.fitting import build_reference
+    from fewsound.encoders.whisper.presets import PRESETS
+    from fewsound.training.reference.fitting import build_reference
 
     if arguments.preset == "detection":
         if not arguments.talk:
             raise DataError("detection needs running speech; give it with --talk")
         require_extra("train", "torch", "onnxscript")
-        from fewsound.reference.detection import build_detection_references
+        from fewsound.training.reference.detection import build_detection_references
 
         build_detection_references(arguments.talk, arguments.words, arguments.sounds, arguments.output)
     else:

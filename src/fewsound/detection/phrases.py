@@ -21,9 +21,9 @@ from fewsound.encoders.embedding import embedder_for
 from fewsound.encoders.gate import DIMENSIONS, FRAME_S, Gate
 from fewsound.encoders.generated import noise
 from fewsound.encoders.protocol import Encoder, view_of
-from fewsound.encoders.recipe import RATE_HZ
 from fewsound.encoders.unrelated import unrelated
-from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.encoders.whisper.encoder import WhisperEncoder
+from fewsound.encoders.whisper.recipe import RATE_HZ
 from fewsound.parallel import map_ordered
 
 _FRAME_SAMPLES = round(FRAME_S * RATE_HZ)

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from fewsound.arrays import Floats
-from fewsound.encoders.presets import REFERENCE_FOLDER
 from fewsound.encoders.runtime import Session, open_session
 from fewsound.encoders.spectrogram import Scale, Spectrogram
+from fewsound.encoders.whisper.presets import REFERENCE_FOLDER
 
 GATE_FILE = "gate.onnx"
 SCALE = Scale(hop_s=0.01, window_s=0.025, top_hz=7600, knee_hz=700, bands=48)

@@ -5,12 +5,18 @@ from functools import cache
 from pathlib import Path
 
 from fewsound.backbones.names import HUB_IDS, is_ecapa, source_of
-from fewsound.encoders.checkpoint import Weights, file_hash, hub_file, read_config, read_whisper_weights
-from fewsound.encoders.presets import PRESETS
 from fewsound.encoders.protocol import Encoder
-from fewsound.encoders.recipe import Readout, plain_recipe, unfitted_view
-from fewsound.encoders.reference_file import read_preset_name
-from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.encoders.whisper.checkpoint import (
+    Weights,
+    file_hash,
+    hub_file,
+    read_config,
+    read_whisper_weights,
+)
+from fewsound.encoders.whisper.encoder import WhisperEncoder
+from fewsound.encoders.whisper.presets import PRESETS
+from fewsound.encoders.whisper.recipe import Readout, plain_recipe, unfitted_view
+from fewsound.encoders.whisper.reference_file import read_preset_name
 from fewsound.errors import EncoderError
 from fewsound.storage import PathLike
 
@@ -51,7 +57,7 @@ def _load_path(path: Path, _changed_at: tuple[int, ...]) -> Encoder:
     if path.suffix == ".npz":
         return PRESETS[read_preset_name(path)].load(reference=path)
     if path.is_file():
-        from fewsound.encoders.onnx_file import load_onnx_file
+        from fewsound.encoders.external.onnx_file import load_onnx_file
 
         return load_onnx_file(path)
     if (path / "encoder.json").exists():
@@ -68,7 +74,7 @@ def _load_model(source: str) -> Encoder:
         config = read_config(source)
         if config.get("model_type") == "whisper":
             return _load_whisper(source, config["encoder_layers"])
-    from fewsound.encoders.torch_encoder import load_backbone_encoder
+    from fewsound.encoders.external.torch_encoder import load_backbone_encoder
 
     return load_backbone_encoder(source)
 

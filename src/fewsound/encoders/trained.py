@@ -10,9 +10,9 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from fewsound.encoders.external.stored_backbone import StoredBackbone
 from fewsound.encoders.protocol import Encoder
-from fewsound.encoders.recipe import Dense, View
-from fewsound.encoders.stored_backbone import StoredBackbone
+from fewsound.encoders.whisper.recipe import Dense, View
 from fewsound.errors import EncoderError
 from fewsound.storage import atomic_write
 

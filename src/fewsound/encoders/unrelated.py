@@ -12,8 +12,8 @@ from fewsound.arrays import Floats, unit
 from fewsound.audio import Sound
 from fewsound.encoders.embedding import embed
 from fewsound.encoders.generated import assorted_sounds
-from fewsound.encoders.presets import PRESETS, REFERENCE_FOLDER
 from fewsound.encoders.protocol import Encoder, view_of
+from fewsound.encoders.whisper.presets import PRESETS, REFERENCE_FOLDER
 from fewsound.storage import atomic_write
 
 # Whole steps either side of zero, for each matrix. Coarse ones keep the package small.

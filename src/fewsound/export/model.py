@@ -6,7 +6,7 @@ from importlib.metadata import version
 import onnx
 
 from fewsound.classifier import Classifier
-from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.encoders.whisper.encoder import WhisperEncoder
 from fewsound.errors import EncoderError
 from fewsound.export.head_graph import head_graph
 from fewsound.storage import PathLike, atomic_write

@@ -10,8 +10,8 @@ import torch
 from fewsound.backbones.base import Backbone
 from fewsound.backbones.hardware import Hardware
 from fewsound.backbones.loading import load_backbone
-from fewsound.encoders.recipe import Dense, View
-from fewsound.encoders.torch_encoder import store
+from fewsound.encoders.external.torch_encoder import store
+from fewsound.encoders.whisper.recipe import Dense, View
 from fewsound.errors import DataError
 from fewsound.storage import atomic_write
 from fewsound.training.clips import ClipSet, Split, validation_episodes

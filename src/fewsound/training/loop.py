@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from fewsound.arrays import Floats, Ints
 from fewsound.data.episodes import draw_episodes
-from fewsound.encoders.transforms import transform
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import centroid_accuracy
 from fewsound.progress import progress
@@ -19,6 +18,7 @@ from fewsound.training.clips import ClipSet, validation_episodes
 from fewsound.training.heads import Heads, fit_standardisation
 from fewsound.training.methods import Stage, Step, method_named
 from fewsound.training.settings import Settings
+from fewsound.training.transforms import transform
 from fewsound.training.vectors import BackboneVectors
 
 

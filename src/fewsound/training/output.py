@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fewsound.encoders.recipe import View
-from fewsound.encoders.stored_backbone import StoredBackbone
+from fewsound.encoders.external.stored_backbone import StoredBackbone
 from fewsound.encoders.trained import DESCRIPTION_FILE, WEIGHTS_FILE, read_description, save_trained
+from fewsound.encoders.whisper.recipe import View
 from fewsound.errors import DataError, EncoderError
 from fewsound.storage import ResumableFolder
 from fewsound.training.clips import ClipSet

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from fewsound.encoders.transforms import TRANSFORMS
 from fewsound.errors import DataError
+from fewsound.training.transforms import TRANSFORMS
 
 PRECISIONS = ("auto", "mixed", "full")
 _LEAST = {"epochs": 1, "batch_size": 2, "ways": 2, "shots": 1, "samples_per_class": 1, "seed": 0}

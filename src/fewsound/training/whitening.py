@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from fewsound.arrays import Floats
 from fewsound.audio import Sound
 from fewsound.backbones.names import is_ecapa, source_of
-from fewsound.encoders.checkpoint import read_config, read_whisper_weights
 from fewsound.encoders.embedding import embed
-from fewsound.encoders.onnx_file import read_onnx_file
-from fewsound.encoders.stored_backbone import StoredBackbone
-from fewsound.encoders.torch_encoder import store
-from fewsound.encoders.whiten import apply_view, fit_whitening
+from fewsound.encoders.external.onnx_file import read_onnx_file
+from fewsound.encoders.external.stored_backbone import StoredBackbone
+from fewsound.encoders.external.torch_encoder import store
+from fewsound.encoders.whisper.checkpoint import read_config, read_whisper_weights
+from fewsound.encoders.whisper.whiten import apply_view, fit_whitening
 from fewsound.errors import EncoderError, require_extra
 from fewsound.evaluation.accuracy import centroid_accuracy
 from fewsound.training.clips import ClipSet, Split, validation_episodes

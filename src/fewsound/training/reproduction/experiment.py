@@ -13,7 +13,6 @@ from fewsound.backbones.hardware import Hardware
 from fewsound.backbones.loading import load_backbone
 from fewsound.data import LabelledClip, in_split
 from fewsound.data.episodes import draw_episodes
-from fewsound.encoders.transforms import TRANSFORMS, transform
 from fewsound.errors import DataError
 from fewsound.evaluation.accuracy import centroid_accuracy
 from fewsound.training.clips import ClipSet, split_for_training, validation_episodes
@@ -23,6 +22,7 @@ from fewsound.training.loop import Trainer
 from fewsound.training.reproduction.grid import BASELINES, WAYS, Run
 from fewsound.training.reproduction.results import Result, Score
 from fewsound.training.settings import Settings
+from fewsound.training.transforms import TRANSFORMS, transform
 from fewsound.training.vectors import BackboneVectors, VectorCache
 
 

@@ -7,10 +7,10 @@ from functools import cache
 from importlib.resources import files
 from itertools import product
 
-from fewsound.encoders.transforms import TRANSFORMS
 from fewsound.errors import DataError
 from fewsound.training.corpora import CORPORA
 from fewsound.training.settings import Settings
+from fewsound.training.transforms import TRANSFORMS
 
 WAYS = 5
 MODES = ("fixed", "adapted")

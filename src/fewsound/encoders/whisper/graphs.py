@@ -5,13 +5,22 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import onnx
 
-from fewsound.encoders.checkpoint import Weights
 from fewsound.encoders.graph import BOOL, END, FLOAT, INT64, Graph, Shape
-from fewsound.encoders.recipe import FRAME_SAMPLES, RATE_HZ, WHISPER, Block, Dense, Readout, Recipe, View
 from fewsound.encoders.runtime import open_session
-from fewsound.encoders.sounding import PEAK, frame_energy, levelled_frames, sounding_frames
-from fewsound.encoders.spectral import PIECE_FRAMES, WIDTHS, spectral_features, spectral_means
-from fewsound.encoders.whisper_layers import Silence, log_mel, power_spectrum, run_layers
+from fewsound.encoders.whisper.checkpoint import Weights
+from fewsound.encoders.whisper.layers import Silence, log_mel, power_spectrum, run_layers
+from fewsound.encoders.whisper.recipe import (
+    FRAME_SAMPLES,
+    RATE_HZ,
+    WHISPER,
+    Block,
+    Dense,
+    Readout,
+    Recipe,
+    View,
+)
+from fewsound.encoders.whisper.sounding import PEAK, frame_energy, levelled_frames, sounding_frames
+from fewsound.encoders.whisper.spectral import PIECE_FRAMES, WIDTHS, spectral_features, spectral_means
 
 _SILENCE_KEYS = 32
 _SILENCE_STARTS_AT_FRAME = 50

@@ -9,14 +9,14 @@ import numpy as np
 from fewsound.arrays import Floats
 from fewsound.audio import Sound
 from fewsound.encoders.embedding import embed
-from fewsound.encoders.presets import Preset
 from fewsound.encoders.protocol import ViewPrior
-from fewsound.encoders.recipe import RATE_HZ, WHISPER, Dense, Mixer, Readout, View, unfitted_view
-from fewsound.encoders.reference_file import write_reference
-from fewsound.encoders.spectral import WIDTHS
-from fewsound.encoders.whiten import apply_view, fit_whitening
-from fewsound.reference.atoms import learn_atoms, spectral_statistics
-from fewsound.reference.material import gather_material, view_examples
+from fewsound.encoders.whisper.presets import Preset
+from fewsound.encoders.whisper.recipe import RATE_HZ, WHISPER, Dense, Mixer, Readout, View, unfitted_view
+from fewsound.encoders.whisper.reference_file import write_reference
+from fewsound.encoders.whisper.spectral import WIDTHS
+from fewsound.encoders.whisper.whiten import apply_view, fit_whitening
+from fewsound.training.reference.atoms import learn_atoms, spectral_statistics
+from fewsound.training.reference.material import gather_material, view_examples
 
 # How much each view counts for a clip of each kind, until the user's own clips say otherwise.
 _VIEWS = ("words", "sounds", "voices", "timbres", "spectrum", "modulations", "peaks")

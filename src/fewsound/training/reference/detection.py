@@ -10,15 +10,15 @@ from fewsound.arrays import Floats, unit
 from fewsound.audio import read
 from fewsound.encoders import gate
 from fewsound.encoders.generated import noise
-from fewsound.encoders.presets import PRESETS
-from fewsound.encoders.recipe import RATE_HZ
 from fewsound.encoders.runtime import open_session
 from fewsound.encoders.unrelated import file_name, sound_statistics, write_unrelated
-from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.encoders.whisper.encoder import WhisperEncoder
+from fewsound.encoders.whisper.presets import PRESETS
+from fewsound.encoders.whisper.recipe import RATE_HZ
 from fewsound.parallel import map_ordered
-from fewsound.reference.distortions import add_noise, change_speed
-from fewsound.reference.gate import train_gate, write_gate
-from fewsound.reference.material import free_clips
+from fewsound.training.reference.distortions import add_noise, change_speed
+from fewsound.training.reference.gate import train_gate, write_gate
+from fewsound.training.reference.material import free_clips
 
 _FRAME_SAMPLES = round(gate.FRAME_S * RATE_HZ)
 _PHRASE_SAMPLES, _TRAINING_SAMPLES = 32 * _FRAME_SAMPLES, 64 * _FRAME_SAMPLES

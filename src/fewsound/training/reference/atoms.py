@@ -8,10 +8,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from fewsound.arrays import Floats, unit
 from fewsound.encoders import spectral
 from fewsound.encoders.graph import FLOAT, Graph
-from fewsound.encoders.recipe import Trimming
 from fewsound.encoders.runtime import open_session
-from fewsound.encoders.sounding import sounding_frames
-from fewsound.encoders.whisper_layers import power_spectrum
+from fewsound.encoders.whisper.layers import power_spectrum
+from fewsound.encoders.whisper.recipe import Trimming
+from fewsound.encoders.whisper.sounding import sounding_frames
 from fewsound.parallel import map_ordered
 
 _CLIPS, _PATCHES_EACH, _ROUNDS = 600, 40, 15

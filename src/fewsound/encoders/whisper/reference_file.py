@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fewsound.encoders.protocol import ViewPrior
-from fewsound.encoders.recipe import WHISPER, Dense, Mixer, Readout, View
+from fewsound.encoders.whisper.recipe import WHISPER, Dense, Mixer, Readout, View
 from fewsound.errors import EncoderError
 from fewsound.storage import atomic_write
 

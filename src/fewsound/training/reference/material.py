@@ -11,11 +11,11 @@ import numpy as np
 from fewsound.arrays import Floats
 from fewsound.audio import Sound, read
 from fewsound.data import LabelledClip, in_split, read_labelled
-from fewsound.encoders.recipe import RATE_HZ
+from fewsound.encoders.whisper.recipe import RATE_HZ
 from fewsound.parallel import map_ordered
-from fewsound.reference.distortions import recorded_elsewhere
-from fewsound.reference.made_up import animal_calls, instrument_notes
 from fewsound.tables import TextFile
+from fewsound.training.reference.distortions import recorded_elsewhere
+from fewsound.training.reference.made_up import animal_calls, instrument_notes
 
 _FREE_LICENCES = ("CC0", "CC-BY")
 _DISTORTED_COPIES = {"words": 2, "sounds": 2, "timbres": 0, "calls": 1, "talk": 0}

@@ -1,7 +1,7 @@
 """Which 20 ms frames of a clip hold sound. It is a graph, so that exported classifiers do the same."""
 
 from fewsound.encoders.graph import FLOAT, Graph
-from fewsound.encoders.recipe import FRAME_SAMPLES, Trimming
+from fewsound.encoders.whisper.recipe import FRAME_SAMPLES, Trimming
 
 PEAK = 0.5
 _SMOOTHING_FRAMES = 5

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewsound.arrays import Floats
-from fewsound.encoders.onnx_file import OnnxEncoder
+from fewsound.encoders.external.onnx_file import OnnxEncoder
 from fewsound.encoders.protocol import Encoder, ViewPrior
-from fewsound.encoders.recipe import Readout, View, plain_recipe
 from fewsound.encoders.runtime import open_session
-from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.encoders.whisper.encoder import WhisperEncoder
+from fewsound.encoders.whisper.recipe import Readout, View, plain_recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class StoredBackbone:
         if self.kind == "onnx":
             bare: Encoder = OnnxEncoder(self.weights["model"].tobytes(), source)
         else:
-            from fewsound.encoders.torch_encoder import restore_encoder
+            from fewsound.encoders.external.torch_encoder import restore_encoder
 
             bare = restore_encoder(self, source)
         return ViewedEncoder(bare, view, f"{self.kind}-{fingerprint[:24]}") if view else bare
@@ -64,7 +64,7 @@ class ViewedEncoder:
 
     def __init__(self, inner: Encoder, view: View, identity: str) -> None:
         from fewsound.encoders.graph import FLOAT, Graph
-        from fewsound.encoders.whisper_graph import read_out
+        from fewsound.encoders.whisper.graphs import read_out
 
         self.sample_rate, self.source, self.identity = inner.sample_rate, inner.source, identity
         self._inner = inner

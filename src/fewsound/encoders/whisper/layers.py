@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewsound.arrays import Floats
-from fewsound.encoders.checkpoint import Weights
 from fewsound.encoders.graph import END, Graph
-from fewsound.encoders.recipe import RATE_HZ
+from fewsound.encoders.whisper.checkpoint import Weights
+from fewsound.encoders.whisper.recipe import RATE_HZ
 
 FFT_SAMPLES = 400
 HOP_SAMPLES = 160

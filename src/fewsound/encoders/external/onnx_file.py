@@ -8,7 +8,7 @@ import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.audio.sound import MAX_RATE_HZ, MIN_RATE_HZ
-from fewsound.encoders.piecewise import PiecewiseEncoder
+from fewsound.encoders.external.piecewise import PiecewiseEncoder
 from fewsound.encoders.runtime import has_gpu, open_session
 from fewsound.errors import EncoderError
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from fewsound.arrays import Floats, unit
 from fewsound.encoders.graph import FLOAT, Graph
-from fewsound.encoders.recipe import WHISPER, Dense, Readout, View
 from fewsound.encoders.runtime import open_session
-from fewsound.encoders.whisper_graph import read_out
+from fewsound.encoders.whisper.graphs import read_out
+from fewsound.encoders.whisper.recipe import WHISPER, Dense, Readout, View
 from fewsound.errors import DataError
 
 _FISHER_POWER = 0.3

@@ -5,7 +5,7 @@ import soxr
 
 from fewsound.arrays import Floats
 from fewsound.encoders.generated import noise
-from fewsound.encoders.recipe import RATE_HZ
+from fewsound.encoders.whisper.recipe import RATE_HZ
 
 _ROOM_SAMPLES = RATE_HZ // 2
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Self
 
 from fewsound.arrays import Floats
-from fewsound.encoders.checkpoint import Weights
 from fewsound.encoders.protocol import ViewPrior
-from fewsound.encoders.recipe import RATE_HZ, Readout, Recipe
 from fewsound.encoders.runtime import Session, has_gpu, open_session
+from fewsound.encoders.whisper.checkpoint import Weights
+from fewsound.encoders.whisper.recipe import RATE_HZ, Readout, Recipe
 from fewsound.storage import Cache
 
 GRAPH_VERSION = 1  # raise it when a change to the graph changes vectors
@@ -74,7 +74,7 @@ class WhisperEncoder:
 
     def _build(self) -> dict[str, bytes]:
         """Both graphs at once, so that nothing later needs the weights again."""
-        from fewsound.encoders.whisper_graph import WhisperGraphs
+        from fewsound.encoders.whisper.graphs import WhisperGraphs
 
         weights, readout = self._parts()
         log.info("preparing the encoder %s; this happens once", self.source)

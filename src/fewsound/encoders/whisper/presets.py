@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fewsound.encoders.checkpoint import Weights, file_hash, hub_file, read_whisper_weights
-from fewsound.encoders.recipe import Block, Readout, Recipe, Trimming
-from fewsound.encoders.reference_file import read_priors, read_readout
-from fewsound.encoders.whisper import WhisperEncoder
+from fewsound.encoders.whisper.checkpoint import Weights, file_hash, hub_file, read_whisper_weights
+from fewsound.encoders.whisper.encoder import WhisperEncoder
+from fewsound.encoders.whisper.recipe import Block, Readout, Recipe, Trimming
+from fewsound.encoders.whisper.reference_file import read_priors, read_readout
 from fewsound.errors import EncoderError
 
-REFERENCE_FOLDER = Path(__file__).parent / "references"
+REFERENCE_FOLDER = Path(__file__).parents[1] / "references"
 
 
 @dataclass(frozen=True)

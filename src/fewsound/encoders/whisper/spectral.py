@@ -9,7 +9,7 @@ import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.encoders.graph import Graph
-from fewsound.encoders.recipe import RATE_HZ
+from fewsound.encoders.whisper.recipe import RATE_HZ
 
 _BINS, _BANDS, _KNEE_HZ, _TOP_HZ = 201, 64, 2000, 7800
 PIECE_FRAMES = 1500  # 30 s, so that a long call is not its own noise floor

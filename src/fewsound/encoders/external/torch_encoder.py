@@ -7,13 +7,13 @@ import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.backbones.names import source_of
-from fewsound.encoders.onnx_file import OnnxEncoder
-from fewsound.encoders.piecewise import PiecewiseEncoder
-from fewsound.encoders.presets import PRESETS
+from fewsound.encoders.external.onnx_file import OnnxEncoder
+from fewsound.encoders.external.piecewise import PiecewiseEncoder
+from fewsound.encoders.external.stored_backbone import StoredBackbone, ViewedEncoder
 from fewsound.encoders.protocol import Encoder
-from fewsound.encoders.recipe import unfitted_view
 from fewsound.encoders.runtime import is_gpu_allowed
-from fewsound.encoders.stored_backbone import StoredBackbone, ViewedEncoder
+from fewsound.encoders.whisper.presets import PRESETS
+from fewsound.encoders.whisper.recipe import unfitted_view
 from fewsound.errors import EncoderError, require_extra
 
 if TYPE_CHECKING:

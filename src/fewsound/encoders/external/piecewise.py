@@ -7,8 +7,8 @@ import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.encoders.protocol import ViewPrior
-from fewsound.encoders.recipe import FRAME_SAMPLES, Trimming
 from fewsound.encoders.runtime import Session, open_session
+from fewsound.encoders.whisper.recipe import FRAME_SAMPLES, Trimming
 
 _MARGIN_S = 0.2
 
@@ -43,6 +43,6 @@ class PiecewiseEncoder(ABC):
 
 @cache
 def _trimmer(rate: int) -> Session:
-    from fewsound.encoders.sounding import sounding_model
+    from fewsound.encoders.whisper.sounding import sounding_model
 
     return open_session(sounding_model(Trimming(margin_frames=round(_MARGIN_S * rate / FRAME_SAMPLES))))

@@ -1,0 +1,1 @@
+"""Encoders that others made: ONNX files and torch backbones."""

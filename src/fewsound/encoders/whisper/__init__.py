@@ -1,0 +1,1 @@
+"""Whisper as ONNX graphs, and the presets that are built on it."""
