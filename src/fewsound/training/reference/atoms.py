@@ -6,9 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fewsound.arrays import Floats, unit
-from fewsound.encoders import spectral
 from fewsound.encoders.graph import FLOAT, Graph
 from fewsound.encoders.runtime import open_session
+from fewsound.encoders.whisper import spectral
 from fewsound.encoders.whisper.layers import power_spectrum
 from fewsound.encoders.whisper.recipe import Trimming
 from fewsound.encoders.whisper.sounding import sounding_frames
