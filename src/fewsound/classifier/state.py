@@ -13,6 +13,7 @@ from fewsound.classifier.examples import Example, check_limits
 from fewsound.classifier.vectors import Vectors, update_vectors
 from fewsound.detection import Detector
 from fewsound.encoders.embedding import noise_vectors
+from fewsound.encoders.loading import detecting_encoder
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import DataError
 from fewsound.scoring.head import Head, check_false_accept, fit_head, pieces_needed
@@ -93,11 +94,14 @@ class State:
     @cached_property
     def detector(self) -> Detector:
         self._check_taught()
-        return detector_for(self.encoder, self.everything, self._false_accepts).stricter(self.strictness)
+        encoder = detecting_encoder(self.encoder)
+        return detector_for(encoder, self.everything, self._false_accepts).stricter(self.strictness)
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.encoder, self.everything, self._false_accepts, self.strictness)
+        return fingerprint(
+            detecting_encoder(self.encoder), self.everything, self._false_accepts, self.strictness
+        )
 
     @property
     def _false_accepts(self) -> int | None:

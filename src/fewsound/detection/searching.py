@@ -15,7 +15,7 @@ from fewsound.audio.event_clips import write_new
 from fewsound.audio.recording import Recording
 from fewsound.detection.learning import learn_templates
 from fewsound.detection.scanning import matches_in
-from fewsound.encoders.loading import EncoderLike, load_encoder
+from fewsound.encoders.loading import EncoderLike, detecting_encoder, load_encoder
 from fewsound.errors import AudioError, DataError
 from fewsound.parallel import map_ordered
 from fewsound.progress import progress
@@ -55,7 +55,7 @@ def search(
         raise DataError(f"a search gives 1 to {MAX_MATCHES:,} matches, not {top}")
     if (sound := read(on_channel(query, channel, may_be_mono=True))).is_silent:
         raise AudioError(f"{sound.name}: the clip is silent")
-    loaded = load_encoder(encoder)
+    loaded = detecting_encoder(load_encoder(encoder))
     templates = learn_templates(loaded, {"query": [lambda: sound]})
     apart_s = templates[0].pause_s  # nearer matches are parts of one sound
 

@@ -47,6 +47,15 @@ def load_encoder(encoder: EncoderLike = "default") -> Encoder:
     return _load_path(path.resolve(), tuple(file.stat().st_mtime_ns for file in files if file.is_file()))
 
 
+def detecting_encoder(encoder: Encoder) -> Encoder:
+    """An encoder that is built on a preset detects through that preset, as this release has it.
+
+    Detection reads none of what was trained, and its shipped numbers fit only the preset that they ship with.
+    """
+    built_on = encoder.built_on if isinstance(encoder, WhisperEncoder) else None
+    return load_encoder(built_on) if built_on else encoder
+
+
 @cache
 def _load_preset(name: str) -> Encoder:
     return PRESETS[name].load()
