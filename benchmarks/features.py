@@ -91,7 +91,7 @@ def _on_clips(
     )
     yield Feature(
         f"fit, {size}",
-        lambda: Classifier.fit(clips).state.head,
+        lambda: Classifier.fit(clips).head,
         ["fit", clips, "-o", place / "new"],
         None,
         *embedding,
@@ -129,11 +129,11 @@ def _on_clips(
     )
     yield Feature(
         f"add, 1 clip to {size}",
-        lambda: (classifier.add("new", paths[:1]), classifier.state.head),
+        lambda: (classifier.add("new", paths[:1]), classifier.head),
         ["add", model, "new", paths[0]],
         lambda: upload(paths[:1]),
         "fitting again",
-        lambda: Classifier.fit(clips).state.head,
+        lambda: Classifier.fit(clips).head,
     )
 
 

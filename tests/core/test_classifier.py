@@ -101,12 +101,12 @@ def test_single_clips_can_be_moved_removed_and_restored(home):
 
 
 def test_a_failed_change_changes_nothing(home):
-    before = home.state
+    before = home._state
     with pytest.raises(AudioError, match=r"gone\.wav"):
         home.add("bird", [generate("bird", 7), "gone.wav"])
     with pytest.raises(DataError, match="the classes are alarm, bird"):
         home.remove("kettle")
-    assert home.state is before
+    assert home._state is before
 
 
 def test_fit_names_every_bad_example_or_skips_them(tmp_path, caplog):
@@ -123,7 +123,7 @@ def test_a_long_background_recording_is_cut_into_pieces():
     room = (np.concatenate([generate("bird", seed).samples for seed in range(20)]), 16000)
     taught = examples(names=["alarm", "knock"])
     classifier = Classifier.fit(taught, "fast", background=room, false_accept=0.05)
-    assert len(classifier.state.head.rivals) == 20
+    assert len(classifier.head.rivals) == 20
     assert labels(classifier, [generate("alarm", 9), generate("knock", 9)]) == ["alarm", "knock"]
     with pytest.raises(DataError, match=r"too little background .* at least 100 .* there are 20"):
         Classifier.fit(taught, "fast", background=room, false_accept=0.01)

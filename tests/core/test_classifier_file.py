@@ -64,7 +64,7 @@ def test_format_1_opens_whole_and_is_embedded_again():
         ("knock", "knock-0.wav", "hall", 16000),
         (None, "hiss-0.wav", None, 16000),
     ]
-    assert (classifier.notes, classifier.state.false_accept) == ({"room": "hall"}, 0.5)
+    assert (classifier.notes, classifier._state.false_accept) == ({"room": "hall"}, 0.5)
     assert [
         each.label for each in classifier.predict([generate("doorbell", 9), generate("knock", 9)])
     ] == classifier.labels
@@ -187,7 +187,7 @@ def test_a_false_accept_rate_blocks_no_later_change(tmp_path, caplog):
         answers = classifier.predict([generate("alarm", 0), generate("bird", 30)])
         assert [each.label for each in answers] == ["alarm", None]
         classifier.remove_examples([each.id for each in classifier.examples if each.label is None])
-    assert Classifier.load(path).state.false_accept == 0.05
+    assert Classifier.load(path)._state.false_accept == 0.05
 
 
 def test_a_full_disk_leaves_the_old_file_and_no_litter(saved, monkeypatch):

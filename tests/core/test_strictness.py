@@ -29,7 +29,7 @@ def test_strictness_moves_one_class_for_clips_and_events_and_is_stored(tmp_path,
     old, new = confidences(before), confidences(after)
     assert (new[:, 0] < old[:, 0] - 0.01).all()
     np.testing.assert_allclose(new[:, 1], old[:, 1], atol=1e-6)
-    assert after.state.fingerprint != before.state.fingerprint
+    assert after.fingerprint != before.fingerprint
     assert run("tune", model, "alarm", "--strictness", "-0.4")[0] == 0
     assert (confidences(Classifier.load(model))[:, 0] > old[:, 0]).all()
 

@@ -7,7 +7,7 @@ from sounds import examples, write_wav
 
 from fewsound import Classifier, search
 from fewsound.audio import Sound
-from fewsound.audio.band import high_reach_hz, slowdown_for
+from fewsound.classifier.slowdown import high_reach_hz, slowdown_for
 
 RATE = 192_000
 

@@ -60,7 +60,7 @@ def test_the_export_answers_as_the_library_does(tmp_path, names, background):
     classifier = demo_classifier(names)
     for seed in range(background):
         classifier.add(None, generate("bird", seed))
-    assert len(classifier.state.head.noises) and len(classifier.state.head.rivals) == background
+    assert len(classifier.head.noises) and len(classifier.head.rivals) == background
     assert assert_same_answers(classifier, queries(), tmp_path / "x.onnx") == {None, *names}
 
 
@@ -80,7 +80,7 @@ def test_ultrasound_is_exported_at_the_rate_that_slows_it_down(tmp_path):
     classifier = Classifier.fit(
         {name: [sped_up(name, s) for s in range(4)] for name in ("alarm", "bird")}, "fast"
     )
-    assert classifier.state.vectors.slowdown > 1
+    assert classifier.sample_rate > 16000
     sounds = [sped_up("alarm", 9), sped_up("bird", 9)]
     assert assert_same_answers(classifier, sounds, tmp_path / "x.onnx") == {"alarm", "bird"}
 

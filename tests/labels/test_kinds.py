@@ -184,7 +184,7 @@ def test_letter_case_never_makes_a_second_class(make):
 def test_a_stored_file_keeps_classes_that_differ_in_case(tmp_path):
     classifier = Classifier.fit({"a": generate("bird", 0), "b": generate("knock", 0)}, "fast")
     first, second = classifier.examples
-    classifier.state = classifier.state.changed([first, replace(second, label="A")], None)
+    classifier._state = classifier._state.changed([first, replace(second, label="A")], None)
     classifier.save(tmp_path / "m")
     loaded = Classifier.load(tmp_path / "m")
     assert [loaded.add(name, generate("bird", 1))[0].label for name in loaded.labels] == ["A", "a"]

@@ -7,24 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, cast
 
-from fewsound.audio import Clip, Sound, as_clips, on_channel
-from fewsound.audio.band import high_reach_hz, slowed
+from fewsound.audio import Clip, as_clips, on_channel
 from fewsound.classifier.check import CheckResult, check
 from fewsound.classifier.examples import Example, read_examples
 from fewsound.classifier.file import Contents, check_vectors, locked, read_file, write_file
-from fewsound.classifier.prediction import Prediction
-from fewsound.classifier.state import State
+from fewsound.classifier.slowdown import high_reach_hz
+from fewsound.classifier.state import Prediction, State
 from fewsound.classifier.vectors import Vectors
 from fewsound.data import Data
 from fewsound.data.names import spelt_as_in
 from fewsound.data.sources import read_with_background
-from fewsound.detection import Event, Stream, events_in
-from fewsound.encoders.embedding import Embedder, all_or_raise, for_each_sound
+from fewsound.detection import Detector, Event, Stream, events_in
+from fewsound.encoders.embedding import all_or_raise, embed_each
 from fewsound.encoders.loading import EncoderLike, load_encoder
 from fewsound.encoders.protocol import Encoder
 from fewsound.encoders.whisper.presets import PRESETS
 from fewsound.errors import AudioError, DataError
 from fewsound.scoring.confidence import checked_strictness
+from fewsound.scoring.head import Head
 from fewsound.storage import PathLike
 
 Clips = Clip | Iterable[Clip]
@@ -41,7 +41,7 @@ class Classifier:
 
     def __init__(self, encoder: EncoderLike = "default") -> None:
         """An empty classifier, to `add` to."""
-        self.state = State(load_encoder(encoder), (), Vectors(), None)
+        self._state = State(load_encoder(encoder), (), Vectors(), None)
         self.notes: dict[str, Any] = {}
         """Any JSON values; they are saved with the classifier."""
 
@@ -91,7 +91,7 @@ class Classifier:
         if not any(example.label for example in examples):
             raise DataError("none of the examples can be used")
         classifier = cls("default" if encoder is None else cast(EncoderLike, encoder))
-        classifier.state = classifier.state.changed(
+        classifier._state = classifier._state.changed(
             examples, None if false_accept is None else float(false_accept)
         )
         return classifier
@@ -106,7 +106,7 @@ class Classifier:
             log.warning("the encoder %s has changed since %s was saved", contents.encoder_source, path)
         check_vectors(path, contents, classifier.encoder)
         stored = State(classifier.encoder, (), contents.vectors, contents.false_accept, contents.strictness)
-        classifier.state = stored.changed(contents.examples, contents.false_accept)
+        classifier._state = stored.changed(contents.examples, contents.false_accept)
         classifier.notes = contents.notes
         return classifier
 
@@ -123,7 +123,7 @@ class Classifier:
 
     def save(self, path: PathLike) -> None:
         """Write one file, atomically. It contains the example recordings."""
-        state = self.state
+        state = self._state
         kept = {label: value for label, value in state.strictness.items() if label in state.labels}
         write_file(
             path,
@@ -134,16 +134,35 @@ class Classifier:
 
     @property
     def encoder(self) -> Encoder:
-        return self.state.encoder
+        return self._state.encoder
 
     @property
     def labels(self) -> list[str]:
-        return list(self.state.labels)
+        return list(self._state.labels)
 
     @property
     def examples(self) -> tuple[Example, ...]:
         """Every stored clip, in the order given. Background has the label None."""
-        return self.state.everything
+        return self._state.everything
+
+    @property
+    def sample_rate(self) -> int:
+        """The rate at which `predict` hears clips, in Hz."""
+        return self._state.clip_encoder.sample_rate
+
+    @property
+    def head(self) -> Head:
+        """What `predict` scores vectors with. Like `detector`, it is learnt on first use."""
+        return self._state.head
+
+    @property
+    def detector(self) -> Detector:
+        return self._state.detector
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two classifiers that detect the same."""
+        return self._state.fingerprint
 
     def predict(self, clips: Clips, *, cache: bool = True) -> list[Prediction]:
         """One prediction for each clip, in order. A folder stands for the audio files under it.
@@ -156,14 +175,9 @@ class Classifier:
         self, clips: Clips, *, cache: bool = True
     ) -> Iterator[tuple[Clip, Prediction | AudioError]]:
         """Yield each clip with its prediction, or with the reason that it has none, in constant memory."""
-        state = self.state
-        head, encoder = state.head, state.encoder
-
-        def answer(sound: Sound, embedder: Embedder) -> Prediction:
-            vector = embedder(slowed(sound, state.vectors.slowdown, encoder.sample_rate))
-            return Prediction.from_scores(head.score(vector[None]), state.labels, sound.is_silent)
-
-        return for_each_sound(answer, as_clips(clips), encoder, cache)
+        state = self._state
+        _ = state.head  # fitted, or refused, before any clip is read
+        return embed_each(as_clips(clips), state.clip_encoder, state.prediction, cache)
 
     def detect(
         self,
@@ -178,15 +192,15 @@ class Classifier:
         Lower `min_confidence` to see the near misses too. `on_progress` is told the seconds searched so far.
         `channel` picks one microphone, counted from 1; otherwise they are mixed.
         """
-        return events_in(self.state.detector, on_channel(clip, channel), min_confidence, on_progress)
+        return events_in(self.detector, on_channel(clip, channel), min_confidence, on_progress)
 
     def stream(self, rate: int, *, min_confidence: float = 0.5) -> Stream:
         """A detector to `feed` live samples to. It keeps the classes as they are now."""
-        return Stream(self.state.detector, rate, min_confidence)
+        return Stream(self.detector, rate, min_confidence)
 
     def check(self) -> CheckResult:
         """Estimate accuracy from the examples themselves, and find the ones that look wrong."""
-        return check(self.state)
+        return check(self._state)
 
     def add(self, label: str | None, clips: Clips, *, skip_bad: bool = False) -> list[Example]:
         """Add clips to a class, new or not, or to the background if `label` is None. Returns the new ones."""
@@ -207,7 +221,7 @@ class Classifier:
 
     @property
     def strictness(self) -> dict[str, float]:
-        return {label: self.state.strictness.get(label, 0.0) for label in self.labels}
+        return {label: self._state.strictness.get(label, 0.0) for label in self.labels}
 
     def set_strictness(self, label: str, strictness: float) -> None:
         """From -1 to 1. Above 0, the class needs more evidence, for clips and events alike."""
@@ -237,7 +251,7 @@ class Classifier:
         name = None if label is None else spelt_as_in(sorted(staying), label)
         sources = {example.label for example in moved.values()}
         is_rename = len(sources) == 1 and not {name, *sources} & {None, *staying}
-        rows = dict(self.state.vectors.rows)
+        rows = dict(self._state.vectors.rows)
         for key, example in moved.items():
             moved[key] = replace(example, label=name, dismissed=example.dismissed and is_rename)
             if (example.label is None) != (name is None):  # background is embedded in pieces
@@ -246,11 +260,11 @@ class Classifier:
                     if (sound := example.sound()).is_silent:
                         raise AudioError(f"{example.name}: a silent clip cannot be an example of '{name}'")
                     moved[key] = replace(moved[key], high_reach_hz=high_reach_hz(sound))
-        state = replace(self.state, vectors=replace(self.state.vectors, rows=rows))
+        state = replace(self._state, vectors=replace(self._state.vectors, rows=rows))
         if name and is_rename:
             strictness = {name if label in sources else label: x for label, x in state.strictness.items()}
             state = replace(state, strictness=strictness)
-        self.state = state.changed(
+        self._state = state.changed(
             [moved.get(example.id, example) for example in self.examples], state.false_accept
         )
 
@@ -265,11 +279,11 @@ class Classifier:
         return name
 
     def _set_strictness(self, name: str, strictness: float) -> None:
-        settings = {**self.state.strictness, name: strictness}
-        self.state = replace(self.state, strictness={label: x for label, x in settings.items() if x})
+        settings = {**self._state.strictness, name: strictness}
+        self._state = replace(self._state, strictness={label: x for label, x in settings.items() if x})
 
     def _keep(self, examples: Sequence[Example]) -> None:
-        self.state = self.state.changed(examples, self.state.false_accept)
+        self._state = self._state.changed(examples, self._state.false_accept)
 
     def _find(self, ids: Collection[str]) -> dict[str, Example]:
         wanted = {ids} if isinstance(ids, str) else set(ids)

@@ -24,7 +24,7 @@ Found = tuple[Sequence[Event | Mark], float]
 def detect_in(
     classifier: Classifier, recordings: Sequence[Annotated], min_confidence: float
 ) -> Iterator[Found]:
-    scans = scan_each(classifier.state.detector, [each.path for each in recordings], min_confidence)
+    scans = scan_each(classifier.detector, [each.path for each in recordings], min_confidence)
     return map(_found, progress(scans, len(recordings), "detecting"))
 
 

@@ -11,9 +11,9 @@ from typing import Literal
 import numpy as np
 
 from fewsound.audio import Clip, EncodedAudio, Sound, read, to_wav
-from fewsound.audio.band import high_reach_hz
 from fewsound.audio.faults import is_clipped, is_copy, is_nearly_silent
 from fewsound.audio.sound import Excerpt
+from fewsound.classifier.slowdown import high_reach_hz
 from fewsound.errors import AudioError, DataError
 from fewsound.parallel import map_ordered
 from fewsound.progress import progress

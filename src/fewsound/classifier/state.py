@@ -8,8 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from fewsound.arrays import Floats, Ints
+from fewsound.audio import Sound
 from fewsound.classifier.detecting import detector_for, fingerprint
 from fewsound.classifier.examples import Example, check_limits
+from fewsound.classifier.slowdown import slowed
 from fewsound.classifier.vectors import Vectors, update_vectors
 from fewsound.detection import Detector
 from fewsound.encoders.embedding import noise_vectors
@@ -19,6 +21,21 @@ from fewsound.errors import DataError
 from fewsound.scoring.head import Head, check_false_accept, fit_head, pieces_needed
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`label` is None for "none of these"; `closest` is always a class.
+
+    `confidence` is the probability that `closest` is right. `scores` has that probability for every class,
+    and falls short of 1 in total by the chance that the clip is none of them. `label` is None exactly when
+    that chance is above `confidence`.
+    """
+
+    label: str | None
+    closest: str
+    confidence: float
+    scores: Mapping[str, float] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +107,18 @@ class State:
             self.false_accept,
             [self.strictness.get(label, 0) for label in self.labels],
         )
+
+    @property
+    def clip_encoder(self) -> Encoder:
+        """The encoder as the head needs it: slowed down, if a class lies above its band."""
+        return slowed(self.encoder, self.vectors.slowdown)
+
+    def prediction(self, sound: Sound, vector: Floats) -> Prediction:
+        scores, labels, is_silent = self.head.score(vector[None]), self.labels, sound.is_silent
+        chances = [0.0] * len(labels) if is_silent else scores.probabilities[0].tolist()
+        closest = int(scores.closest[0])
+        label = labels[closest] if scores.accepted[0] and not is_silent else None
+        return Prediction(label, labels[closest], chances[closest], dict(zip(labels, chances, strict=True)))
 
     @cached_property
     def detector(self) -> Detector:

@@ -1,16 +1,17 @@
 """The vectors of a classifier's examples, kept up to date with as little embedding as possible."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.audio import Sound
-from fewsound.audio.band import slowdown_for, slowed
 from fewsound.classifier.examples import Example
-from fewsound.encoders.embedding import with_embedder
+from fewsound.classifier.slowdown import slowdown_for, slowed
+from fewsound.encoders.embedding import embed
 from fewsound.encoders.protocol import Encoder
 
 _MAX_PIECE_S = 5
@@ -48,22 +49,13 @@ def update_vectors(known: Vectors, examples: Sequence[Example], encoder: Encoder
         if is_current and example.id in known.rows and (example.label is not None or known.piece_s == piece_s)
     }
     if missing := [example for example in examples if example.id not in rows]:
-        pieces = (
-            (example.id, piece)
-            for example in missing
-            for piece in _pieces(example, slowdown, piece_s, encoder)
-        )
-        found = defaultdict(list)
-        for example_id, vector in with_embedder(
-            lambda item, embedder: (item[0], embedder(item[1])), pieces, encoder
-        ):
-            found[example_id].append(vector)
-        rows |= {example_id: np.stack(vectors) for example_id, vectors in found.items()}
+        counts = [1 if each.label else max(1, int(each.seconds * slowdown / piece_s)) for each in missing]
+        pieces = chain.from_iterable(map(_pieces, missing, counts))
+        vectors = np.split(embed(pieces, slowed(encoder, slowdown)), np.cumsum(counts)[:-1])
+        rows |= {example.id: own for example, own in zip(missing, vectors, strict=True)}
     return Vectors(encoder.identity, slowdown, piece_s, rows)
 
 
-def _pieces(example: Example, slowdown: int, piece_s: int, encoder: Encoder) -> Iterator[Sound]:
-    sound = slowed(example.sound(), slowdown, encoder.sample_rate)
-    count = 1 if example.label is not None else max(1, int(sound.seconds / piece_s))
-    for samples in np.array_split(sound.samples, count):
-        yield Sound(samples, sound.rate, sound.name)
+def _pieces(example: Example, count: int) -> list[Sound]:
+    sound = example.sound()
+    return [Sound(samples, sound.rate, sound.name) for samples in np.array_split(sound.samples, count)]

@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
     classifier = Classifier.load(arguments.model, arguments.encoder)
     scan = partial(
         scan_archive,
-        detector=classifier.state.detector,
+        detector=classifier.detector,
         min_confidence=min_confidence,
         channel=channel,
         cluster=arguments.cluster,
@@ -96,7 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
         from fewsound.survey.tally import Tally
 
         form = "csv" if arguments.format == "table" else arguments.format
-        settings = {"classifier": classifier.state.fingerprint, "--min-confidence": min_confidence}
+        settings = {"classifier": classifier.fingerprint, "--min-confidence": min_confidence}
         folder = SurveyFolder(output, archive_root(inputs), form, channel, settings)
         events, recordings = folder.complete(paths, scan, failures.report)
         if recordings:

@@ -37,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise DataError(f"{arguments.output}: -o writes a NumPy array, so its name must end in .npy")
 
     def embedded() -> Iterator[tuple[str, Floats]]:
-        for path, result in embed_each(failures.find_audio(arguments.paths), load_encoder(arguments.encoder)):
+        paths, encoder = failures.find_audio(arguments.paths), load_encoder(arguments.encoder)
+        for path, result in embed_each(paths, encoder, lambda _, vector: vector):
             if isinstance(result, AudioError):
                 failures.report(result)
             else:

@@ -1,8 +1,8 @@
-"""Clips to vectors, on all cores and through the cache."""
+"""Clips to vectors: `embed` gathers `embed_each`, which runs `embedder_for` on all cores."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, islice
 from operator import length_hint
 from typing import TypeVar
@@ -19,7 +19,6 @@ from fewsound.parallel import map_ordered, thread_count
 from fewsound.progress import progress
 from fewsound.storage import Cache, cache_key
 
-T = TypeVar("T")
 R = TypeVar("R")
 Embedder = Callable[[Sound], Floats]
 
@@ -31,7 +30,7 @@ _TURN_WAIT_S = 0.004
 def embed(clips: Clip | Iterable[Clip], encoder: EncoderLike = "default") -> Floats:
     """float32 [clips, dimensions]. A clip is a path or `(samples, rate)`; a folder stands for its audio."""
     loaded = load_encoder(encoder)
-    vectors = all_or_raise(embed_each(as_clips(clips), loaded))
+    vectors = all_or_raise(embed_each(as_clips(clips), loaded, lambda _, vector: vector))
     if not vectors:
         return np.empty((0, len(loaded.vector(np.zeros(loaded.sample_rate, np.float32)))), np.float32)
     return np.stack(vectors)
@@ -42,6 +41,28 @@ def noise_vectors(encoder: Encoder) -> Floats:
     return embed([Sound(noise, encoder.sample_rate) for noise in plain_noises(encoder.sample_rate)], encoder)
 
 
+def embed_each(
+    clips: Iterable[Clip], encoder: Encoder, answer: Callable[[Sound, Floats], R], cache: bool = True
+) -> Iterator[tuple[Clip, R | AudioError]]:
+    """Yield each clip with `answer(sound, vector)`, or with the reason that it cannot be read.
+
+    Many clips go to a thread a few at a time, to keep CPU caches warm.
+    """
+
+    def run(batch: list[Clip]) -> list[tuple[Clip, R | AudioError]]:
+        results = (
+            sound if isinstance(sound, AudioError) else answer(sound, embedder(sound))
+            for sound in _read_ahead(batch, turns)
+        )
+        return list(zip(batch, results, strict=True))
+
+    total, remaining, turns = length_hint(clips), iter(clips), threading.Lock()
+    size = min(_BATCH_CLIPS, 1 + total // (_BATCH_CLIPS * thread_count()))
+    embedder = embedder_for(encoder, cache)
+    results = map_ordered(run, iter(lambda: list(islice(remaining, size)), []))
+    yield from progress(chain.from_iterable(results), total or None, "embedding")
+
+
 def all_or_raise(results: Iterable[tuple[Clip, R | AudioError]]) -> list[R]:
     found = []
     for _, result in results:
@@ -49,38 +70,6 @@ def all_or_raise(results: Iterable[tuple[Clip, R | AudioError]]) -> list[R]:
             raise result
         found.append(result)
     return found
-
-
-def embed_each(clips: Iterable[Clip], encoder: Encoder) -> Iterator[tuple[Clip, Floats | AudioError]]:
-    """Yield each clip with its vector, or with the reason that it has none."""
-    return for_each_sound(lambda sound, embedder: embedder(sound), clips, encoder)
-
-
-def for_each_sound(
-    work: Callable[[Sound, Embedder], R], clips: Iterable[Clip], encoder: Encoder, cache: bool = True
-) -> Iterator[tuple[Clip, R | AudioError]]:
-    """Read each clip and run `work` on it. Many clips go a few at a time, to keep CPU caches warm."""
-
-    def run(batch: list[Clip], embedder: Embedder) -> list[tuple[Clip, R | AudioError]]:
-        results = (
-            sound if isinstance(sound, AudioError) else work(sound, embedder)
-            for sound in _read_ahead(batch, turns)
-        )
-        return list(zip(batch, results, strict=True))
-
-    total, remaining, turns = length_hint(clips), iter(clips), threading.Lock()
-    size = min(_BATCH_CLIPS, 1 + total // (_BATCH_CLIPS * thread_count()))
-    batches = iter(lambda: list(islice(remaining, size)), [])
-    embedder = embedder_for(encoder, cache)
-    results = map_ordered(partial(run, embedder=embedder), batches)
-    yield from progress(chain.from_iterable(results), total or None, "embedding")
-
-
-def with_embedder(work: Callable[[T, Embedder], R], items: Iterable[T], encoder: Encoder) -> Iterator[R]:
-    """Run `work` on each item, in parallel and in order, handing it the function that embeds one sound."""
-    embedder = embedder_for(encoder)
-    results = map_ordered(lambda item: work(item, embedder), items)
-    yield from progress(results, length_hint(items) or None, "embedding")
 
 
 def embedder_for(encoder: Encoder, cached: bool = True) -> Embedder:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fewsound.audio import Sound, to_wav
 from fewsound.audio.sound import in_context
-from fewsound.classifier import Classifier, Example
+from fewsound.classifier import Example
 from fewsound.report.spectrogram import Range, close_up_png, spectrogram_png
 
 ULTRASOUND_HZ = 18_000
@@ -13,11 +13,6 @@ _PLAYABLE_HZ = (8000, 48000)
 _USUAL_SLOWDOWN = 10  # that of bat detectors
 _AUDIBLE_S = 0.3  # any less is heard as a click
 _PLAYED_PEAK, _MOST_GAIN = 0.5, 100
-
-
-def heard_hz(classifier: Classifier) -> float:
-    """The top of the band that the classifier listens to."""
-    return classifier.encoder.sample_rate * classifier.state.vectors.slowdown / 2
 
 
 def playable_wav(sound: Sound) -> bytes:

@@ -9,7 +9,7 @@ import numpy as np
 from fewsound.classifier import Classifier
 from fewsound.classifier.check import CheckResult
 from fewsound.report.class_order import class_names
-from fewsound.report.media import example_png, example_wav, heard_hz, slowdown_for_ears
+from fewsound.report.media import example_png, example_wav, slowdown_for_ears
 from fewsound.storage import PathLike, atomic_write
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
@@ -40,7 +40,7 @@ def report_html(classifier: Classifier, result: CheckResult | None) -> str:
         suspects=dict(suspects),
         matrix_classes=sorted(most_confused[:_MATRIX_CLASSES]),
         colours={name: place for place, name in enumerate(class_names(classifier))},
-        png=lambda example: b64encode(example_png(example, heard_hz(classifier), 320, 128)).decode(),
+        png=lambda example: b64encode(example_png(example, classifier.sample_rate / 2, 320, 128)).decode(),
         wav=lambda example: b64encode(example_wav(example, _PLAYED_S)).decode(),
         slowdown=slowdown_for_ears,
     )

@@ -4,7 +4,6 @@ import logging
 import threading
 from typing import Self
 
-from fewsound.audio.sound import MAX_RATE_HZ
 from fewsound.classifier import Classifier
 from fewsound.errors import FewsoundError
 from fewsound.storage import PathLike
@@ -44,5 +43,5 @@ class Watched:
 
 
 def _learnt(classifier: Classifier) -> Classifier:
-    classifier.stream(MAX_RATE_HZ)  # the first stream learns the detector; no class is too high for this one
+    _ = classifier.detector
     return classifier

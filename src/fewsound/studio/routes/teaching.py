@@ -9,7 +9,7 @@ from fewsound.audio import EncodedAudio, read
 from fewsound.classifier import Classifier, Example
 from fewsound.data.names import spelt_as_in
 from fewsound.errors import AudioError, DataError, TooLargeError
-from fewsound.report.media import example_png, example_wav, heard_hz
+from fewsound.report.media import example_png, example_wav
 from fewsound.studio import classes, limits
 from fewsound.studio.history import History
 from fewsound.studio.project import Project
@@ -123,7 +123,7 @@ def clip_routes(project: Project, history: History) -> APIRouter:
     @router.get("/{clip}/spectrogram.png")
     def picture(clip: str) -> Response:
         classifier = project.current()
-        return png_response(example_png(_example(classifier, clip), heard_hz(classifier)))
+        return png_response(example_png(_example(classifier, clip), classifier.sample_rate / 2))
 
     return router
 

@@ -1,13 +1,57 @@
-"""`Head.score` and `Prediction.from_scores` as ONNX nodes. A test holds the two forms to the same answers."""
+"""A classifier as one ONNX file, from waveform to answer, without its example audio.
+
+The head's nodes repeat `Head.score` and `State.prediction`. A test holds the two forms to the same answers.
+"""
+
+import copy
+import json
+from importlib.metadata import version
 
 import numpy as np
 import onnx
 
 from fewsound.arrays import Floats
 from fewsound.audio.sound import SILENT_SPAN
+from fewsound.classifier import Classifier
 from fewsound.encoders.graph import FLOAT, INT64, Graph
+from fewsound.encoders.whisper.encoder import WhisperEncoder
+from fewsound.errors import EncoderError
 from fewsound.scoring.head import NOISE_ODDS, Head
 from fewsound.scoring.linear import LinearRule
+from fewsound.storage import PathLike, atomic_write
+
+FORMAT_VERSION = 1
+_DESCRIPTION = (
+    "`waveform` is mono float32 at the metadata's `sample_rate`. `scores` follows the metadata's `labels`, "
+    "a JSON list; `label` and `closest` are places in it, and `label` is -1 for none of these."
+)
+
+
+def export_onnx(classifier: Classifier, path: PathLike) -> int:
+    """Write the file, atomically. Returns the sample rate that it takes, in Hz."""
+    classifier = copy.copy(classifier)  # another thread may be changing it
+    if not isinstance(classifier.encoder, WhisperEncoder):
+        raise EncoderError(
+            f"a classifier on the encoder {classifier.encoder.source} cannot be exported, only one on a "
+            "Whisper encoder; pass --encoder default to export the same examples with that"
+        )
+    head = _head_graph(classifier.head)
+    model = onnx.load_from_string(classifier.encoder.graph("clip"))
+    model.graph.node.extend(head.node)
+    model.graph.initializer.extend(head.initializer)
+    del model.graph.output[:]
+    model.graph.output.extend(head.output)
+    model.doc_string, model.producer_version = _DESCRIPTION, version("fewsound")
+    rate = classifier.sample_rate
+    metadata = {
+        "labels": json.dumps(classifier.labels),
+        "sample_rate": rate,
+        "format_version": FORMAT_VERSION,
+    }
+    onnx.helper.set_model_props(model, {name: str(value) for name, value in metadata.items()})
+    with atomic_write(path) as file:
+        file.write(model.SerializeToString())
+    return rate
 
 
 class _HeadGraph(Graph):
@@ -15,7 +59,7 @@ class _HeadGraph(Graph):
         return f"head_{super().name()}"  # apart from the encoder's names
 
 
-def head_graph(head: Head) -> onnx.GraphProto:
+def _head_graph(head: Head) -> onnx.GraphProto:
     """Reads the encoder's `waveform` [samples] and `vector` [1, dimensions]."""
     g = _HeadGraph()
     adapted = _adapted(g, "vector", head.rule)

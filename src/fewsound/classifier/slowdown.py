@@ -6,6 +6,7 @@ import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.audio.sound import Sound
+from fewsound.encoders.protocol import Encoder
 
 AUDIBLE_HZ = 7600.0  # what survives resampling to 16 kHz
 _FRAME_S = 0.005
@@ -55,8 +56,14 @@ def slowdown_for(reaches_by_class: Iterable[Sequence[float]]) -> int:
     return max(1, int(np.ceil(highest / AUDIBLE_HZ)))
 
 
-def slowed(sound: Sound, slowdown: int, rate: int) -> Sound:
-    """The sound played `slowdown` times slower, at `rate`."""
-    if slowdown == 1:
-        return sound
-    return Sound(sound.at_rate(rate * slowdown).samples, rate, sound.name)
+def slowed(encoder: Encoder, slowdown: int) -> Encoder:
+    """An encoder that hears every clip `slowdown` times slower."""
+    return encoder if slowdown == 1 else _Slowed(encoder, slowdown)
+
+
+class _Slowed:
+    """Samples at a multiple of an encoder's rate sound slower to it by that much."""
+
+    def __init__(self, encoder: Encoder, slowdown: int) -> None:
+        self.sample_rate, self.identity = encoder.sample_rate * slowdown, f"{encoder.identity}/{slowdown}"
+        self.source, self.views, self.vector = encoder.source, encoder.views, encoder.vector
