@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from fewsound.audio.wav import wav_header
+from fewsound.audio.sound import wav_header
 
 
 def chunk(name, body):

@@ -109,12 +109,12 @@ class TextFile:
         return sorted(rows, key=lambda row: (len(row[2]) < 2, row[1], -len(row[2])))  # one cell is a title
 
 
-class _FrameRow(Row):
+class _MemoryRow(Row):
     def error(self, problem: str) -> DataError:
         return DataError(f"{self.path}, row {self.line} (counted from 0): {problem}")
 
 
-class Frame:
+class MemoryTable:
     """Columns in memory, read as a `TextFile` in the current folder would be."""
 
     def __init__(self, name: str, columns: Sequence[tuple[str, list[Any]]]) -> None:
@@ -128,19 +128,19 @@ class Frame:
 
     def rows(self, columns: Columns, required: Collection[str]) -> list[Row]:
         header = [heading for heading, _ in self._columns]
-        places, unclaimed = _find_columns(_FrameRow(self.path, 0, {}), header, columns)
+        places, unclaimed = _find_columns(_MemoryRow(self.path, 0, {}), header, columns)
         if missing := [columns[name][0] for name in required if name not in places]:
             raise DataError(f"{self.path}: there is no column '{missing[0]}' among {', '.join(header)}")
         texts = zip(*(map(_text, cells) for _, cells in self._columns), strict=True)
         return [
-            _FrameRow(
+            _MemoryRow(
                 self.path, line, *({name: cells[at] for name, at in x.items()} for x in (places, unclaimed))
             )
             for line, cells in enumerate(texts)
         ]
 
 
-Table = TextFile | Frame
+Table = TextFile | MemoryTable
 
 
 def is_missing(value: object) -> bool:

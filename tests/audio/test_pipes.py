@@ -5,8 +5,7 @@ import pytest
 from sounds import encode, tone
 
 from fewsound.audio import read
-from fewsound.audio.live import pipe
-from fewsound.audio.restarts import takes
+from fewsound.audio.live import pipe, split_at_wav_headers
 from fewsound.errors import AudioError
 
 RATE = 48000
@@ -109,4 +108,6 @@ def test_harsh_raw_samples_are_left_as_they_are(pcm):
 def test_a_pipe_is_split_at_each_wav_header_however_the_bytes_come(size):
     parts = [b"raw RIF", b"RIFF\n\0\0\0WAVE RIFF 1 RIFFRIFF", b"RIFF1234WAVE", b"RIFFRIFFWAVE RIFF1234WA"]
     data = b"".join(parts)
-    assert [take.read() for take in takes(data[at : at + size] for at in range(0, len(data), size))] == parts
+    assert [
+        take.read() for take in split_at_wav_headers(data[at : at + size] for at in range(0, len(data), size))
+    ] == parts

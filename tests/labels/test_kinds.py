@@ -12,7 +12,7 @@ from fewsound import Classifier, Event, FewsoundError
 from fewsound.annotations import to_csv
 from fewsound.data.sources import read_labelled, read_with_background
 from fewsound.demo import generate
-from fewsound.studio import classes
+from fewsound.studio.snapshot import Snapshot
 
 
 @pytest.fixture
@@ -174,9 +174,10 @@ def test_letter_case_never_makes_a_second_class(make):
     (added,) = classifier.add("yes", birds[3])
     classifier.relabel([added.id], "NO")
     assert Counter(each.label for each in classifier.examples) == {"Yes": 3, "no": 2}
+    draft = Snapshot(classifier)
     with pytest.raises(FewsoundError, match="already a class called 'Yes'"):
-        classes.add_class(classifier, "yES")
-    classes.rename_class(classifier, "Yes", "yes")
+        draft.add_class("yES")
+    draft.rename_class(draft.ids()["Yes"], "yes")
     classifier.remove("No")
     assert classifier.labels == ["yes"]
 

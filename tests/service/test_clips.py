@@ -9,9 +9,8 @@ from scenes import PLAN, RATE, household, scene
 from fewsound import Classifier, Event, FewsoundError
 from fewsound.audio import Sound, find_audio, read
 from fewsound.audio.event_clips import MAX_EVENT_S
-from fewsound.service.clips import KEPT_S, ClipFolder
-from fewsound.service.history import History
-from fewsound.service.occurrences import Notice
+from fewsound.service.clips import KEPT_S, LiveClips
+from fewsound.service.occurrences import Notice, RingBuffer
 
 
 def event_at(second, seconds=1):
@@ -20,10 +19,10 @@ def event_at(second, seconds=1):
 
 def keep(clips, seconds):
     """Clips of 4,044 bytes."""
-    history = History(1000, 100)
-    history.add(np.zeros(100_000, np.float32))
+    heard = RingBuffer(1000, 100)
+    heard.add(np.zeros(100_000, np.float32))
     for event in map(event_at, seconds):
-        clips.keep([Notice("started", event), Notice("ended", event)], history, is_last=False)
+        clips.keep([Notice("started", event), Notice("ended", event)], heard, is_last=False)
 
 
 def kept(folder):
@@ -40,12 +39,12 @@ def test_each_event_is_kept_with_a_margin_even_at_the_very_end(listen, tmp_path)
 
 
 def test_the_oldest_go_across_restarts_and_the_users_files_stay(tmp_path):
-    with ClipFolder(tmp_path, 13_000) as clips:
+    with LiveClips(tmp_path, 13_000) as clips:
         keep(clips, range(10, 20))
     assert kept(tmp_path) == ["17.000", "18.000", "19.000"]
     (tmp_path / "hum" / "20300101_000001.000.wav").write_bytes(bytes(4044))
     (tmp_path / "hum" / "20300101_000017.000.wav").write_bytes(b"trimmed")
-    with ClipFolder(tmp_path, 13_000) as clips:
+    with LiveClips(tmp_path, 13_000) as clips:
         keep(clips, [20, 21])
     assert kept(tmp_path) == ["01.000", "17.000", "19.000", "20.000", "21.000"]
 
@@ -54,18 +53,18 @@ def test_a_damaged_list_deletes_nothing_outside_the_folder(tmp_path):
     (folder := tmp_path / "clips").mkdir()
     (tmp_path / "mine.wav").write_bytes(b"1")
     (folder / ".listened.jsonl").write_bytes(b'["../mine.wav", 1]\n7\n["hum/\xff')
-    with ClipFolder(folder, 5000) as clips:
+    with LiveClips(folder, 5000) as clips:
         keep(clips, [1, 2])
     assert (tmp_path / "mine.wav").exists() and kept(folder) == ["02.000"]
 
 
 def test_a_sound_that_never_ends_keeps_its_beginning(tmp_path):
-    history = History(1000, KEPT_S)
-    with ClipFolder(tmp_path, 10**6) as clips:
+    heard = RingBuffer(1000, KEPT_S)
+    with LiveClips(tmp_path, 10**6) as clips:
         for second in range(200):
-            history.add(np.full(1000, second / 256, np.float32))
-            clips.keep([Notice("started", event_at(5))] if second == 6 else [], history, is_last=False)
-        clips.keep([Notice("ended", event_at(5, 195))], history, is_last=True)
+            heard.add(np.full(1000, second / 256, np.float32))
+            clips.keep([Notice("started", event_at(5))] if second == 6 else [], heard, is_last=False)
+        clips.keep([Notice("ended", event_at(5, 195))], heard, is_last=True)
     (sound,) = map(read, find_audio(tmp_path))
     assert sound.seconds == MAX_EVENT_S + 1 and sound.samples[0] == 4 / 256
 
@@ -78,8 +77,8 @@ def test_a_clip_that_cannot_be_written_stops_nothing(listen, tmp_path):
 
 
 def test_two_listeners_cannot_share_a_folder(tmp_path):
-    with ClipFolder(tmp_path, 1), pytest.raises(FewsoundError, match="another listener"):
-        ClipFolder(tmp_path, 1).__enter__()
+    with LiveClips(tmp_path, 1), pytest.raises(FewsoundError, match="another listener"):
+        LiveClips(tmp_path, 1).__enter__()
 
 
 def test_a_false_alarm_s_clip_given_as_background_counts_against_it(listen, model, run, tmp_path):

@@ -12,7 +12,7 @@ from scenes import PLAN, RATE, household, scene
 from sounds import encode
 
 from fewsound import Classifier
-from fewsound.audio.wav import wav_header
+from fewsound.audio.sound import wav_header
 from fewsound.service import sources
 
 SHORT = PLAN[:2]

@@ -10,8 +10,7 @@ import pytest
 from rigs import until
 from scenes import RATE, household, scene
 
-from fewsound.service.history import History
-from fewsound.service.occurrences import Occurrences
+from fewsound.service.occurrences import Occurrences, RingBuffer
 from fewsound.service.watched import Watched
 
 PLAN = [("doorbell", 1), ("alarm", 4), ("alarm", 5), ("alarm", 6)]
@@ -57,8 +56,8 @@ def test_a_damaged_file_leaves_the_classifier_as_it_was_until_a_good_one_comes(m
 
 
 def test_history_gives_what_it_still_holds():
-    history, samples = History(10, 2), np.arange(100, dtype=np.float32)
+    heard, samples = RingBuffer(10, 2), np.arange(100, dtype=np.float32)
     for block in np.split(samples, [7, 7, 60, 75, 93]):
-        history.add(block)
-    assert history.between(0, 99).tolist() == list(range(80, 100))
-    assert history.between(8.5, 9.5).tolist() == list(range(85, 95)) and not len(history.between(1, 2))
+        heard.add(block)
+    assert heard.between(0, 99).tolist() == list(range(80, 100))
+    assert heard.between(8.5, 9.5).tolist() == list(range(85, 95)) and not len(heard.between(1, 2))

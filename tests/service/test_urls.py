@@ -13,15 +13,15 @@ from rigs import LOGIN, PASSWORD, PASSWORD_IN_URL, USER, Command, free_port, htt
 from scenes import RATE, scene
 from sounds import encode
 
-from fewsound.audio import http_stream, rtsp_stream, to_wav
+from fewsound.audio import network, to_wav
 from fewsound.audio.address import Address
 from fewsound.audio.live import Source, UnreachableError
-from fewsound.audio.wav import wav_header
+from fewsound.audio.sound import wav_header
 from fewsound.errors import AudioError
 from fewsound.service.sources import Break, read_ahead, reopened
 
 BELL = scene([("doorbell", 1)], 3)
-OPENERS = {"http": lambda address: http_stream.http_stream(address, None), "rtsp": rtsp_stream.rtsp_stream}
+OPENERS = {"http": lambda address: network.http_stream(address, None), "rtsp": network.rtsp_stream}
 
 
 def server(scheme, sessions):
@@ -60,8 +60,7 @@ def test_a_dropped_stream_gives_its_pending_event_and_is_opened_again(scheme, mo
 
 @pytest.mark.parametrize("scheme", OPENERS)
 def test_a_server_that_goes_quiet_is_given_up(scheme, monkeypatch):
-    for module in (http_stream, rtsp_stream):
-        monkeypatch.setattr(module, "PATIENCE_S", 2)
+    monkeypatch.setattr(network, "PATIENCE_S", 2)
     done, blocks = threading.Event(), []
 
     def session():
@@ -93,7 +92,7 @@ def test_audio_that_a_camera_skipped_is_reported_and_a_channel_is_chosen(caplog)
     stereo = np.tile(np.array([0, 8192], "<i2"), RATE).tobytes()
     with serving(rtsp(iter([[stereo, 2 * RATE, stereo]]), RATE, 2)) as port, pytest.raises(UnreachableError):
         address = Address("rtsp", "127.0.0.1", port, "/", USER, PASSWORD)
-        for block in rtsp_stream.rtsp_stream(address, channel=2).blocks:
+        for block in network.rtsp_stream(address, channel=2).blocks:
             assert (block == 0.25).all()
     assert "lost 2.00 s of audio" in caplog.text
 

@@ -10,8 +10,8 @@ from sounds import tone
 
 from fewsound import Classifier
 from fewsound.audio import EncodedAudio, Sound, read, to_wav
-from fewsound.studio.cutting import as_clip
 from fewsound.studio.recording import Box, decode_recording, scratch_path
+from fewsound.studio.verdicts import as_clip
 
 
 class Desk:

@@ -19,8 +19,8 @@ from served import chromium
 from fewsound import Classifier, Event
 from fewsound.annotations import read_marks
 from fewsound.audio import EncodedAudio, read
-from fewsound.report.survey import survey_html
 from fewsound.survey.found import Found
+from fewsound.survey.page import survey_html
 from fewsound.survey.tally import Tally
 
 MOTH = "Recorded at 23:59:58 14/05/2026 (UTC+2) by AudioMoth 24E144085F256163 at medium gain."

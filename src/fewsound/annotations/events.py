@@ -74,7 +74,9 @@ class EventWriter:
         if self.form == "audacity":
             return to_audacity(events, expansion)
         path = as_spreadsheet_text(" ".join(recording.replace("\t", " ").splitlines()))
-        rows = [self._selection(event, path, high_hz / expansion) for event in _as_shown(events, expansion)]
+        rows = [
+            self._selection(event, path, high_hz / expansion) for event in _in_file_time(events, expansion)
+        ]
         self._elapsed_s += seconds * expansion
         return "".join(rows)
 
@@ -100,7 +102,7 @@ def to_raven(
 
 def to_audacity(events: Iterable[Event], expansion: float = 1) -> str:
     lines = []
-    for event in _as_shown(events, expansion):
+    for event in _in_file_time(events, expansion):
         lines.append(f"{event.start:.6f}\t{event.end:.6f}\t{event.label}\n")
         if event.low_hz is not None or event.high_hz is not None:
             low, high = (-1 if hz is None else hz for hz in (event.low_hz, event.high_hz))  # -1 is "not set"
@@ -120,7 +122,7 @@ def _csv(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def _as_shown(events: Iterable[Event], expansion: float) -> Iterator[Event]:
+def _in_file_time(events: Iterable[Event], expansion: float) -> Iterator[Event]:
     for event in events:
         # Rounded as a mark is, so that every format reads back to the very same times.
         start, end = (round(time, 6) * expansion for time in (event.start, event.end))

@@ -3,8 +3,7 @@
 from fewsound.audio.decode import AudioStream
 from fewsound.audio.finding import find_audio
 from fewsound.audio.reading import Clip, EncodedAudio, as_clips, clip_name, on_channel, read
-from fewsound.audio.sound import Sound
-from fewsound.audio.wav import to_wav
+from fewsound.audio.sound import Sound, to_wav
 
 __all__ = [
     "AudioStream",

@@ -16,12 +16,11 @@ from av.container import InputContainer
 
 from fewsound.arrays import Floats
 from fewsound.audio.clock import start_of
-from fewsound.audio.containers import is_cut_short, open_container
+from fewsound.audio.containers import Gap, Timeline, is_cut_short, open_container
 from fewsound.audio.headers import Header
 from fewsound.audio.inputs import ENDLESS, File, Input, Pipe
 from fewsound.audio.mixing import Mixer, Pcm, bits_used, pick_channel
 from fewsound.audio.sound import MAX_RATE_HZ, checked_rate
-from fewsound.audio.timeline import Gap, Timeline
 from fewsound.errors import AudioError
 from fewsound.storage import PathLike
 
@@ -29,7 +28,7 @@ _BLOCK_SAMPLES = 1 << 18
 _LIVE_BLOCKS_PER_S = 50
 _SHORT_FILE_BYTES = 1 << 18
 _LIVE_PROBE_MICROSECONDS = "100000"  # FFmpeg would wait for 5 s of audio
-_SAMPLE_KINDS = {"u": "u", "s": "i", "f": "f", "d": "f"}  # by the first letter of FFmpeg's name
+_DTYPE_LETTERS = {"u": "u", "s": "i", "f": "f", "d": "f"}  # by the first letter of FFmpeg's name
 
 log = logging.getLogger(__name__)
 
@@ -254,8 +253,8 @@ def _joined(
 
 def _samples(frame: av.AudioFrame) -> Pcm:
     """PyAV's `to_ndarray` copies, and lacks 64-bit integers."""
-    kind, channels = f"{_SAMPLE_KINDS[frame.format.name[0]]}{frame.format.bytes}", frame.layout.nb_channels
+    dtype, channels = f"{_DTYPE_LETTERS[frame.format.name[0]]}{frame.format.bytes}", frame.layout.nb_channels
     planes: Any = frame.planes
     if frame.format.is_planar and channels > 1:
-        return np.stack([np.frombuffer(plane, kind, frame.samples) for plane in planes]).T
-    return np.frombuffer(planes[0], kind, frame.samples * channels).reshape(-1, channels)
+        return np.stack([np.frombuffer(plane, dtype, frame.samples) for plane in planes]).T
+    return np.frombuffer(planes[0], dtype, frame.samples * channels).reshape(-1, channels)

@@ -6,8 +6,7 @@ import re
 from pathlib import Path
 
 from fewsound.annotations import Event
-from fewsound.audio.sound import Sound
-from fewsound.audio.wav import to_wav
+from fewsound.audio.sound import Sound, to_wav
 from fewsound.storage import PathLike, atomic_write
 
 MAX_MARGIN_S = 0.5
@@ -34,23 +33,23 @@ def write_clip(folder: PathLike, event: Event, sound: Sound, recording: str = ""
     if event.time and not recording:
         name = f"{event.time:%Y%m%d_%H%M%S.%f}"[:-3]
     else:
-        name = f"{_safe(recording or 'stream')}_{event.start:.3f}s"
-    path, wav = Path(folder, _safe(event.label), f"{name}.wav"), to_wav(sound)
-    while not write_new(path, wav):
+        name = f"{safe_name(recording or 'stream')}_{event.start:.3f}s"
+    return write_new(Path(folder, safe_name(event.label), f"{name}.wav"), sound)
+
+
+def write_new(path: Path, sound: Sound) -> Path:
+    """Returns where it went: to a longer name if something else is at `path`."""
+    wav = to_wav(sound)
+    while os.path.lexists(path):
+        if path.is_file() and path.read_bytes() == wav:
+            return path
         path = path.with_stem(f"{path.stem}_{_digest(wav)}")
+    with atomic_write(path) as file:
+        file.write(wav)
     return path
 
 
-def write_new(path: Path, content: bytes) -> bool:
-    """Returns False, and writes nothing, if something else is there."""
-    if os.path.lexists(path):
-        return path.is_file() and path.read_bytes() == content
-    with atomic_write(path) as file:
-        file.write(content)
-    return True
-
-
-def _safe(text: str) -> str:
+def safe_name(text: str) -> str:
     """One part of a path. Unsafe characters are spelt as in a URL, so two texts never share a name."""
     name = _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", text).encode()
     if len(name) <= _NAME_BYTES:

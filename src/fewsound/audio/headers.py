@@ -187,8 +187,8 @@ class Header:
         first = max(self.start, stop - _TAIL_BYTES)
         tail = self._source.at(first, stop - first) if first < stop else b""
         if (count := len(tail) - form.head_bytes + 1) > 0:
-            kind = np.dtype(f"u{form.size_bytes}").newbyteorder(form.order)
-            sizes = np.ndarray(count, kind, tail, form.name_bytes, (1,))
+            dtype = np.dtype(f"u{form.size_bytes}").newbyteorder(form.order)
+            sizes = np.ndarray(count, dtype, tail, form.name_bytes, (1,))
             ends = first + np.arange(count) + sizes.astype(np.int64) + form.head_bytes - form.counted_bytes
             while True:
                 offsets = (first + np.flatnonzero((ends <= stop) & (ends > stop - form.alignment))).tolist()

@@ -1,4 +1,4 @@
-"""The clips that a classifier keeps."""
+"""The clips that a classifier keeps, and the faults that their samples give away."""
 
 import logging
 import os
@@ -11,7 +11,6 @@ from typing import Literal
 import numpy as np
 
 from fewsound.audio import Clip, EncodedAudio, Sound, read, to_wav
-from fewsound.audio.faults import is_clipped, is_copy, is_nearly_silent
 from fewsound.audio.sound import Excerpt
 from fewsound.classifier.slowdown import high_reach_hz
 from fewsound.errors import AudioError, DataError
@@ -21,6 +20,11 @@ from fewsound.progress import progress
 MAX_CLASSES = 2000
 MAX_EXAMPLES = 50_000
 MAX_AUDIO_BYTES = 4 * 2**30
+
+_NEARLY_SILENT_PEAK = 10 ** (-50 / 20)
+_CLIPPED_SHARE = 0.003
+_COPY_CORRELATION = 0.95
+_COMPARED_S = 10
 
 log = logging.getLogger(__name__)
 
@@ -73,11 +77,11 @@ class Example:
     @cached_property
     def fault(self) -> Literal["nearly silent", "clipped"] | None:
         sound = self.sound()
-        return "nearly silent" if is_nearly_silent(sound) else "clipped" if is_clipped(sound) else None
+        return "nearly silent" if _is_nearly_silent(sound) else "clipped" if _is_clipped(sound) else None
 
     def is_copy_of(self, other: "Example") -> bool:
         if other.id not in self._compared:
-            self._compared[other.id] = is_copy(self.sound(), other.sound())
+            self._compared[other.id] = _is_copy(self.sound(), other.sound())
         return self._compared[other.id]
 
     @cached_property
@@ -142,3 +146,32 @@ def _surroundings(excerpt: Excerpt) -> Surroundings:
     sides = np.concatenate([excerpt.before, excerpt.after])
     wav = to_wav(Sound(sides, excerpt.rate)) if len(sides) else b""
     return Surroundings(len(excerpt.before), excerpt.low_hz, excerpt.high_hz, wav)
+
+
+def _is_nearly_silent(sound: Sound) -> bool:
+    return float(np.ptp(sound.samples)) / 2 < _NEARLY_SILENT_PEAK
+
+
+def _is_clipped(sound: Sound) -> bool:
+    """Flat tops at any level, or, since lossy codecs ripple those, many samples past full scale."""
+    level = np.abs(sound.samples)
+    peak = float(level.max())
+    at_peak = level >= peak - 1.5 / 32768
+    flat = np.count_nonzero(at_peak[:-2] & at_peak[1:-1] & at_peak[2:]) if peak > 0.1 else 0
+    past = np.count_nonzero(level > 1) if peak < 2 else 0
+    return bool(max(flat, past) > _CLIPPED_SHARE * len(level))
+
+
+def _is_copy(first: Sound, second: Sound) -> bool:
+    """Whether they are one waveform, give or take gain, delay, sample rate and a lossy codec."""
+    rate = min(first.rate, second.rate, 16000)
+    a, b = (_loudest_part(sound).at_rate(rate).samples for sound in (first, second))
+    size = 1 << (len(a) + len(b)).bit_length()
+    overlaps = np.fft.irfft(np.fft.rfft(a, size) * np.fft.rfft(b, size).conj())
+    return bool(np.abs(overlaps).max() > _COPY_CORRELATION * np.linalg.norm(a) * np.linalg.norm(b))
+
+
+def _loudest_part(sound: Sound) -> Sound:
+    peak, reach = int(np.abs(sound.samples).argmax()), _COMPARED_S * sound.rate
+    part = sound.samples[max(0, peak - reach) : peak + reach]
+    return Sound(part - part.mean(), sound.rate)

@@ -166,9 +166,9 @@ def _record(source: object, fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: getattr(source, name) for name in fields}
 
 
-def _field(record: Any, name: str, kind: Any) -> Any:
-    if not isinstance(value := record[name], kind):
-        raise TypeError(f"{name} is no {kind}")
+def _field(record: Any, name: str, expected: Any) -> Any:
+    if not isinstance(value := record[name], expected):
+        raise TypeError(f"{name} is no {expected}")
     if name in _RANGES and value is not None and not _RANGES[name][0] <= value <= _RANGES[name][1]:
         raise ValueError(f"{name} cannot be {value}")
     return value
@@ -177,7 +177,7 @@ def _field(record: Any, name: str, kind: Any) -> Any:
 def _surroundings(archive: zipfile.ZipFile, number: int, entry: Any) -> Surroundings | None:
     if (record := _field(entry, "surroundings", dict | None)) is None:
         return None
-    values = {name: _field(record, name, kind) for name, kind in _SURROUNDINGS_FIELDS.items()}
+    values = {name: _field(record, name, expected) for name, expected in _SURROUNDINGS_FIELDS.items()}
     return Surroundings(**values, wav=archive.read(_clip_member(number, "surroundings")))
 
 
@@ -189,7 +189,7 @@ def _contents(archive: zipfile.ZipFile, index: Any) -> Contents:
     strictness = _field({"strictness": {}, **settings}, "strictness", dict)
     examples = [
         Example(
-            **{name: _field(entry, name, kind) for name, kind in _EXAMPLE_FIELDS.items()},
+            **{name: _field(entry, name, expected) for name, expected in _EXAMPLE_FIELDS.items()},
             wav=archive.read(_clip_member(number)),
             surroundings=_surroundings(archive, number, entry),
         )

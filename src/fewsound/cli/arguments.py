@@ -99,12 +99,12 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_encoder(parser: argparse.ArgumentParser, several: bool = False) -> None:
-    kinds = "fast, default, best, a backbone's name, a Hub id, a folder or an ONNX file"
+    choices = "fast, default, best, a backbone's name, a Hub id, a folder or an ONNX file"
     parser.add_argument(
         "--encoder",
         nargs=1 if several else None,
         default=["default"] if several else "default",
-        help=f"{kinds}{'; give it again to compare several' if several else ''} (default: default)",
+        help=f"{choices}{'; give it again to compare several' if several else ''} (default: default)",
     )
 
 

@@ -1,9 +1,10 @@
+"""The commands that go through recordings: detect and search."""
+
 import argparse
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,13 @@ from fewsound.cli.arguments import (
     Commands,
     add_channel,
     add_clips,
+    add_encoder,
     add_format,
     add_min_confidence,
     add_model,
     add_paths,
     command,
+    positive,
     refuse,
 )
 from fewsound.cli.output import EVENT_COLUMNS, Failures, Record, counted, print_records, say
@@ -29,7 +32,7 @@ def register(commands: Commands) -> None:
     parser = command(
         commands,
         "detect",
-        run,
+        detect,
         "find the classes in long recordings, with their times",
         [
             "fewsound detect home.fewsound night.flac",
@@ -59,14 +62,32 @@ def register(commands: Commands) -> None:
     add_min_confidence(parser)
     parser.add_argument("--cluster", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
 
+    parser = command(
+        commands,
+        "search",
+        search,
+        "find the moments in recordings that are closest to one clip",
+        ["fewsound search hoot.wav survey/", "fewsound search hoot.wav survey/ --top 50 --clips to-review/"],
+    )
+    parser.add_argument("query", metavar="CLIP", help="one example of the sound")
+    add_paths(parser)
+    parser.add_argument(
+        "--top", type=positive, default=20, metavar="N", help="how many moments (default: 20)"
+    )
+    parser.add_argument("--clips", type=Path, metavar="FOLDER", help="also write each moment as a WAV file")
+    add_channel(parser)
+    add_encoder(parser)
+    add_format(parser)
 
-def run(arguments: argparse.Namespace) -> int:
+
+def detect(arguments: argparse.Namespace) -> int:
     from fewsound.audio.finding import as_path
     from fewsound.classifier import Classifier
-    from fewsound.survey.clips import ClipsFolder
-    from fewsound.survey.detecting import scan_archive
+    from fewsound.survey.clips import SurveyClips
+    from fewsound.survey.detecting import Survey
+    from fewsound.survey.found import archive_root
 
-    output, channel, min_confidence = arguments.output, arguments.channel, arguments.min_confidence
+    output, channel = arguments.output, arguments.channel
     if not output:
         refuse(arguments, "without -o, which writes the page", ["--timezone"])
     elif arguments.format == "table" and "format" in arguments.given:
@@ -74,38 +95,22 @@ def run(arguments: argparse.Namespace) -> int:
     elif output.is_file() or output.suffix.lower() in (".csv", ".txt", ".jsonl", ".tsv"):
         raise DataError(f"-o takes a folder; for a single file, use > {output}")
     failures, inputs = Failures(), [as_path(path) for path in arguments.paths]
-    clips = arguments.clips and ClipsFolder(arguments.clips, inputs, channel, failures.report)
+    clips = arguments.clips and SurveyClips(arguments.clips, inputs, channel, failures.report)
     paths = list(dict.fromkeys(failures.find_audio(arguments.paths)))
     if arguments.format == "audacity" and len(paths) > 1 and not output:
         raise DataError("an Audacity label file is for one recording; add -o FOLDER to get one for each")
     if output and not any(map(os.path.exists, paths)):  # an unplugged disk must not empty the summary
         raise DataError(f"{', '.join(arguments.paths)}: found no recording, so {output} is left as it is")
     classifier = Classifier.load(arguments.model, arguments.encoder)
-    scan = partial(
-        scan_archive,
-        detector=classifier.detector,
-        min_confidence=min_confidence,
-        channel=channel,
-        cluster=arguments.cluster,
-        on_error=failures.report,
-    )
+    survey = Survey(classifier, failures.report, arguments.min_confidence, channel, arguments.cluster)
     if output:
-        from fewsound.report.survey import survey_html
-        from fewsound.survey.found import archive_root
-        from fewsound.survey.results import SurveyFolder
-        from fewsound.survey.tally import Tally
-
         form = "csv" if arguments.format == "table" else arguments.format
-        settings = {"classifier": classifier.fingerprint, "--min-confidence": min_confidence}
-        folder = SurveyFolder(output, archive_root(inputs), form, channel, settings)
-        events, recordings = folder.complete(paths, scan, failures.report)
-        if recordings:
-            say(f"Found {counted(events, 'event')} in {counted(recordings, 'recording')}.")
-        table = folder.sum_up(tally := Tally(classifier.labels, arguments.timezone), clips)
-        page = folder.write_page(survey_html(tally, min_confidence, channel))
-        say(f"In all, {counted(tally.events, 'event')}: {table} lists them, and {page} shows them.")
+        done = survey.fill(output, form, archive_root(inputs), paths, arguments.timezone, clips)
+        if done.new_recordings:
+            say(f"Found {counted(done.new_events, 'event')} in {counted(done.new_recordings, 'recording')}.")
+        say(f"In all, {counted(done.events, 'event')}: {done.table} lists them, and {done.page} shows them.")
     else:
-        _print(clips.cutting(scan(paths)) if clips else scan(paths), arguments.format, channel)
+        _print(clips.cutting(survey.scan(paths)) if clips else survey.scan(paths), arguments.format, channel)
     if clips:
         before = f", beside {clips.earlier:,} that an earlier run cut" if clips.earlier else ""
         say(f"Wrote {counted(clips.written, 'clip')} to {clips.path}{before}.")
@@ -141,3 +146,25 @@ def _records(scans: "Iterable[Scanned]") -> Iterator[Record]:
     for scanned in scans:
         yield from ({"path": scanned.name, **vars(event)} for event in scanned.events)
         sys.stdout.flush()
+
+
+def search(arguments: argparse.Namespace) -> int:
+    from fewsound.detection import searching
+
+    failures = Failures()
+    paths = failures.find_audio(arguments.paths)
+    matches = searching.search(
+        arguments.query,
+        paths,
+        top=arguments.top,
+        encoder=arguments.encoder,
+        channel=arguments.channel,
+        on_error=failures.report,
+    )
+    records = [vars(match) | {"path": str(match.path)} for match in matches]
+    print_records(records, ["path", "start", "end", "similarity", "time"], arguments.format)
+    if arguments.clips and matches:
+        written = searching.write_clips(matches, arguments.clips, arguments.channel)
+        say(f"Wrote {counted(len(written), 'clip')} to {arguments.clips}.")
+        say(f"Delete the wrong ones, then: fewsound add MODEL LABEL {arguments.clips}")
+    return failures.exit_status

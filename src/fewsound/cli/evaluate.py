@@ -6,6 +6,7 @@ from fewsound.cli.arguments import (
     Commands,
     Once,
     add_annotations,
+    add_channel,
     add_encoder,
     add_format,
     add_min_confidence,
@@ -21,10 +22,17 @@ from fewsound.cli.output import Record, print_records, say
 from fewsound.errors import DataError
 
 if TYPE_CHECKING:
-    from fewsound.evaluation.events import EventScore
     from fewsound.evaluation.labelled import EmbeddedSet
 
-_EVENT_OPTIONS = ["--model", "--detections", "--dcase", "--iou", "--annotations", "--min-confidence"]
+_EVENT_OPTIONS = [
+    "--model",
+    "--detections",
+    "--dcase",
+    "--iou",
+    "--annotations",
+    "--min-confidence",
+    "--channel",
+]
 _EVENT_METRICS = ["precision", "recall", "f1", "false_alarms_an_hour", "hits", "false_alarms", "misses"]
 
 
@@ -75,6 +83,7 @@ def register(commands: Commands) -> None:
         "--iou", type=share, default=0, help="a hit overlaps a mark by more than this (default: 0)"
     )
     add_annotations(parser)
+    add_channel(parser)
     add_min_confidence(parser)
     add_encoder(parser, several=True)
     add_format(parser)
@@ -138,7 +147,7 @@ def _on_events(arguments: argparse.Namespace) -> list[Record]:
     if arguments.dcase:
         refuse(arguments, "with --dcase, whose rule is an overlap above 0.3", ["--iou"])
     if arguments.detections:
-        refuse(arguments, "on stored detections", ["--encoder"])
+        refuse(arguments, "on stored detections", ["--encoder", "--channel"])
     encoders = list(dict.fromkeys(arguments.encoder)) if "encoder" in arguments.given else [None]
     return [
         {**record, "encoder": encoder} if len(encoders) > 1 else record
@@ -148,52 +157,26 @@ def _on_events(arguments: argparse.Namespace) -> list[Record]:
 
 
 def _event_records(arguments: argparse.Namespace, encoder: str | None) -> list[Record]:
-    from dataclasses import replace
+    from fewsound.data.sources import read_annotated
+    from fewsound.survey.evaluating import evaluate_events
 
-    from fewsound.evaluation.events import EventScore
-
-    scores = _event_scores(arguments, encoder)
-    total = sum(scores.values(), EventScore())
-    if not arguments.dcase:  # every class was sought in the same audio
-        total = replace(total, seconds=total.seconds / len(scores))
+    scores, total = evaluate_events(
+        read_annotated(arguments.data, arguments.annotations, arguments.label_column),
+        model=arguments.model,
+        detections=arguments.detections,
+        dcase=arguments.dcase,
+        encoder=encoder,
+        split=arguments.split,
+        exclude=arguments.exclude,
+        channel=arguments.channel,
+        min_confidence=arguments.min_confidence if "min_confidence" in arguments.given else None,
+        min_iou=arguments.iou,
+    )
     key = "path" if arguments.dcase else "label"
     return [
         {key: name} | {metric: getattr(score, metric) for metric in _EVENT_METRICS}
         for name, score in [*scores.items(), ("(all)", total)]
     ]
-
-
-def _event_scores(arguments: argparse.Namespace, encoder: str | None) -> "dict[str, EventScore]":
-    from fewsound.classifier import Classifier, event_scoring
-    from fewsound.data.annotated import read_detections
-    from fewsound.data.names import classes_named
-    from fewsound.data.sources import read_annotated
-    from fewsound.data.splits import EVERY_SPLIT, recordings_in_split
-
-    everything = read_annotated(arguments.data, arguments.annotations, arguments.label_column)
-    given = {name: getattr(arguments, name) for name in arguments.given}
-    classifier = Classifier.load(arguments.model, encoder) if arguments.model else None
-    stored = read_detections(arguments.detections, everything) if arguments.detections else {}
-    labels = (
-        classifier.labels if classifier else sorted({e.label for own in stored.values() for e in own} - {""})
-    )
-    marked = (mark.label for each in everything for mark in each.marks)
-    excluded = classes_named(arguments.exclude, [*labels, *marked], "exclude")
-    recordings = recordings_in_split(everything, given.get("split", EVERY_SPLIT))
-    if arguments.dcase:
-        recordings = event_scoring.dcase_tasks(recordings, excluded)
-    if classifier:
-        found = event_scoring.detect_in(classifier, recordings, arguments.min_confidence)
-    elif arguments.detections:
-        found = event_scoring.stored_detections(stored, recordings, given.get("min_confidence"))
-    else:
-        found = event_scoring.detect_few_shot(recordings, encoder or "default", arguments.min_confidence)
-    if arguments.dcase:
-        return event_scoring.scores_by_recording(recordings, found, excluded)
-    scores = event_scoring.scores_by_class(recordings, found, labels, arguments.iou)
-    if not (scores := {name: score for name, score in scores.items() if name not in excluded}):
-        raise DataError("every class is excluded")
-    return scores
 
 
 def _names(text: str) -> list[str]:

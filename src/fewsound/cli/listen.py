@@ -7,9 +7,8 @@ import stat
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from fewsound.cli.arguments import (
@@ -100,12 +99,9 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from fewsound.audio.address import Address
-    from fewsound.service.clips import ClipFolder
-    from fewsound.service.listener import Listener
-    from fewsound.service.sources import read_ahead
-    from fewsound.service.watched import Watched
+    from fewsound.service.listener import listening
 
-    stop, clips, publisher, broker = threading.Event(), None, None, None
+    stop, broker = threading.Event(), None
     feed = _feed(arguments, stop)
     if arguments.clips is None:
         refuse(arguments, "without --clips", ["--clips-mb"])
@@ -114,20 +110,20 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         require_extra("home-assistant", "paho")
         broker = Address.parse(arguments.mqtt, "--mqtt", ["mqtt", "mqtts"], "FEWSOUND_MQTT_PASSWORD")
-    with ExitStack() as stack:
-        watched = stack.enter_context(Watched(arguments.model, arguments.encoder))
-        if arguments.clips:
-            clips = stack.enter_context(ClipFolder(arguments.clips, arguments.clips_mb * 1_000_000))
-        if broker:
-            from platform import node
-
-            from fewsound.service.mqtt import Publisher
-
-            name = arguments.name or f"{node().partition('.')[0]} {Path(arguments.model).stem}"
-            publisher = stack.enter_context(Publisher(broker, name, watched.classifier.labels))
-        signals = stack.enter_context(_stopping_at_signals(stop))
-        items = stack.enter_context(closing(read_ahead(feed, stop)))
-        records = Listener(watched, arguments.min_confidence, clips, publisher).records(items)
+    with (
+        listening(
+            feed,
+            stop,
+            arguments.model,
+            arguments.encoder,
+            arguments.min_confidence,
+            clips=arguments.clips,
+            clips_bytes=arguments.clips_mb * 1_000_000,
+            broker=broker,
+            name=arguments.name,
+        ) as records,
+        _stopping_at_signals(stop) as signals,
+    ):
         shown = (record for record in records if arguments.ends or record["state"] == "started")
         columns = EVENT_COLUMNS + ["state"] * arguments.ends
         if arguments.format == "table":  # a live table's columns are narrower than a time
@@ -141,9 +137,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _feed(arguments: argparse.Namespace, stop: threading.Event) -> "Feed":
     """Nothing is opened until it is read."""
     from fewsound.audio.address import Address
-    from fewsound.audio.http_stream import http_stream
     from fewsound.audio.microphone import microphone
-    from fewsound.audio.rtsp_stream import rtsp_stream
+    from fewsound.audio.network import http_stream, rtsp_stream
     from fewsound.service.sources import piped, reopened
 
     source, rate, channels, channel = arguments.source, arguments.rate, arguments.channels, arguments.channel

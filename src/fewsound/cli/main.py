@@ -12,8 +12,7 @@ from importlib import import_module
 from fewsound.cli.output import say
 from fewsound.errors import FewsoundError
 
-_COMMAND_MODULES = """demo fit predict edit info check detect listen search serve export
-embed evaluate train reproduce reference"""
+_COMMAND_MODULES = "demo teach predict detect listen serve describe evaluate train reproduce reference"
 _ADVICE: dict[int | None, str] = {
     errno.ENOSPC: "; make room, and run the command again",
     errno.EROFS: "; write somewhere else",

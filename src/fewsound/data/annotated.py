@@ -13,7 +13,7 @@ from fewsound.annotations.formats import read_stretches
 from fewsound.audio import AudioStream
 from fewsound.audio.finding import audio_under
 from fewsound.data.labelled import Annotated, annotated_by
-from fewsound.data.listing import Kind, Listing, list_folder
+from fewsound.data.listing import Listing, Role, list_folder
 from fewsound.data.locating import Pairing, existing
 from fewsound.data.names import SPLIT_SPELLINGS, is_background, label_in, listed
 from fewsound.errors import AudioError, DataError
@@ -29,7 +29,7 @@ def read_label_file(path: Path, label_column: str | None) -> list[Annotated]:
 def read_recording(path: Path, label_column: str | None) -> list[Annotated]:
     """Its label files lie beside it, and are named after it."""
     beside = list_folder(path.parent, label_column, only=path)
-    tables = beside.files[Kind.LABELS] + beside.files[Kind.EMPTY]
+    tables = beside.files[Role.LABELS] + beside.files[Role.EMPTY]
     beside.account_for_the_rest(tables, [path] if tables else [])
     return _annotated(path, tables, [path], None, label_column)
 
@@ -37,7 +37,7 @@ def read_recording(path: Path, label_column: str | None) -> list[Annotated]:
 def read_folder(listing: Listing, label_column: str | None, could_be_clips: bool) -> list[Annotated]:
     """If the folder `could_be_clips`, only a label file for every recording shows that it is not."""
     folder, files = listing.folder, listing.files
-    tables = files[Kind.LABELS] + listing.empty_tracks + ([] if listing.recordings else files[Kind.RESULTS])
+    tables = files[Role.LABELS] + listing.empty_tracks + ([] if listing.recordings else files[Role.RESULTS])
     if not tables:
         listing.account_for_the_rest([])
     found = _annotated(folder, tables, listing.recordings, folder, label_column)
@@ -47,7 +47,7 @@ def read_folder(listing: Listing, label_column: str | None, could_be_clips: bool
 
 def read_kept_apart(path: Path, annotations: Path, label_column: str | None) -> list[Annotated]:
     """`path` is a recording and `annotations` a label file; either may be a folder of them."""
-    tables, listing = _named_tables(annotations, Kind.LABELS, label_column)
+    tables, listing = _named_tables(annotations, Role.LABELS, label_column)
     root = path if path.is_dir() else None
     recordings = list(audio_under(root)) if root else [path]
     found = _annotated(annotations, tables, recordings, root, label_column)
@@ -59,7 +59,7 @@ def read_kept_apart(path: Path, annotations: Path, label_column: str | None) -> 
 def read_detections(detections: PathLike, recordings: Sequence[Annotated]) -> dict[Path, list[Mark]]:
     """The stored events, in a file or a folder, that are in `recordings`. A repeated row counts again."""
     source = existing(detections)
-    tables, listing = _named_tables(source, Kind.RESULTS, None)
+    tables, listing = _named_tables(source, Role.RESULTS, None)
     paths = [each.path for each in recordings]
     found = _paired(tables, Pairing(paths, None, len(tables) == 1), None)
     if listing:
@@ -79,15 +79,15 @@ def read_detections(detections: PathLike, recordings: Sequence[Annotated]) -> di
 
 
 def _named_tables(
-    source: Path, preferred: Kind, label_column: str | None
+    source: Path, preferred: Role, label_column: str | None
 ) -> tuple[list[Path], Listing | None]:
     """A folder that holds both a person's labels and results stands for the `preferred` ones."""
     if not source.is_dir():
         return [source], None
     files = (listing := list_folder(source, label_column)).files
-    if preferred is Kind.RESULTS and files[Kind.RESULTS]:
-        return files[Kind.RESULTS], listing
-    return (files[Kind.LABELS] or files[Kind.RESULTS]) + files[Kind.EMPTY], listing
+    if preferred is Role.RESULTS and files[Role.RESULTS]:
+        return files[Role.RESULTS], listing
+    return (files[Role.LABELS] or files[Role.RESULTS]) + files[Role.EMPTY], listing
 
 
 def _annotated(
@@ -125,7 +125,7 @@ def _paired(tables: Sequence[Path], pairing: Pairing, label_column: str | None) 
 
 
 def _in_real_time(marks: list[Mark], recording: Path) -> list[Mark]:
-    if any(mark.is_as_shown for mark in marks) and os.path.isfile(recording):  # noqa: PTH113 (a pipe reads once)
+    if any(mark.is_in_file_time for mark in marks) and os.path.isfile(recording):  # noqa: PTH113 (a pipe reads once)
         with suppress(AudioError), AudioStream(recording) as stream:  # a bad one is named when it is heard
             return [mark.in_real_time(stream.expansion) for mark in marks]
     return marks

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fewsound.audio.finding import is_hidden
 from fewsound.data.labelled import BACKGROUND, LabelledClip
-from fewsound.data.listing import Kind, Listing, by_subfolder
+from fewsound.data.listing import Listing, Role, by_subfolder
 from fewsound.data.manifest import labels_in_manifest, read_manifest
 from fewsound.data.names import SPLIT_SPELLINGS, class_key, clean_label, is_background, listed
 from fewsound.errors import DataError
@@ -38,7 +38,7 @@ def read_folder(listing: Listing, label_column: str | None) -> list[LabelledClip
         clips += [replace(clip, split=split) for clip in own] if split else own
     used = [manifests[part] for part in parts if part in manifests]
     classes = set(map(class_key, {clip.label for clip in clips}))
-    for manifest in [] if used else listing.files[Kind.MANIFEST]:
+    for manifest in [] if used else listing.files[Role.MANIFEST]:
         if classes.isdisjoint(map(class_key, labels_in_manifest(manifest))):
             raise DataError(
                 f"{manifest}: its classes are not the folders'; give it as the data, or move it away"

@@ -1,4 +1,4 @@
-"""Data as Python programs hold it. Frames are known by their shape, so that no library is imported."""
+"""Data as Python programs hold it. DataFrames are known by their shape, so that no library is imported."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set, Sized
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fewsound.annotations.columns import CLIP_COLUMNS
-from fewsound.annotations.formats import table
+from fewsound.annotations.formats import table as timed_table
 from fewsound.annotations.mark import Mark
 from fewsound.audio import Clip, as_clips
 from fewsound.data.labelled import Annotated, LabelledClip, annotated_by
@@ -15,11 +15,11 @@ from fewsound.data.locating import Locator
 from fewsound.data.manifest import read_manifest
 from fewsound.data.names import clean_label, label_in
 from fewsound.errors import DataError
-from fewsound.tables import Frame, is_missing
+from fewsound.tables import MemoryTable, is_missing
 
 
 def read_mapping(classes: Mapping[Any, Clip | Iterable[Clip]]) -> list[LabelledClip]:
-    if any(map(is_frame, classes.values())):
+    if any(map(is_dataframe, classes.values())):
         raise DataError(f"give one of these tables, not all: {', '.join(map(str, classes))}")
     return [clip for label, clips in classes.items() for clip in _one_class(clean_label(label), clips)]
 
@@ -30,7 +30,7 @@ def read_sequences(clips: Any, labels: Any) -> list[LabelledClip]:
         if (
             isinstance(given, str | bytes | Mapping | Set)
             or not isinstance(given, Iterable)
-            or is_frame(given)
+            or is_dataframe(given)
         ):
             raise DataError(
                 f"give the clips and labels as two sequences; the {name} are a {type(given).__name__}"
@@ -49,23 +49,23 @@ def read_sequences(clips: Any, labels: Any) -> list[LabelledClip]:
     return labelled
 
 
-def is_frame(data: object) -> bool:
+def is_dataframe(data: object) -> bool:
     return hasattr(data, "columns") or (hasattr(data, "column_names") and not isinstance(data, Mapping))
 
 
-def read_frame(data: Any, label_column: str | None) -> list[LabelledClip] | list[Annotated]:
+def read_dataframe(data: Any, label_column: str | None) -> list[LabelledClip] | list[Annotated]:
     """A DataFrame or a Hugging Face dataset with a manifest's columns. With times, it marks recordings."""
     headings = list(data.column_names if hasattr(data, "column_names") else data.columns)
-    frame = Frame(type(data).__name__, [(str(heading), _column(data, heading)) for heading in headings])
+    table = MemoryTable(type(data).__name__, [(str(heading), _column(data, heading)) for heading in headings])
     # A dataset's paths are often those of the computer that built it, so the audio itself comes first.
-    held = next((cells for cells in frame.columns(CLIP_COLUMNS["file"]) if any(map(_is_audio, cells))), [])
-    if not table.recognises(frame):
-        return read_manifest(frame, label_column, held)
-    if held or not frame.has(CLIP_COLUMNS["file"]):
-        raise DataError(f"{frame.path}: times mark stretches of files; give their paths, or drop the times")
+    held = next((cells for cells in table.columns(CLIP_COLUMNS["file"]) if any(map(_is_audio, cells))), [])
+    if not timed_table.recognises(table):
+        return read_manifest(table, label_column, held)
+    if held or not table.has(CLIP_COLUMNS["file"]):
+        raise DataError(f"{table.path}: times mark stretches of files; give their paths, or drop the times")
     marks: dict[Path, list[Mark]] = defaultdict(list)
     locator = Locator()
-    for mark in table.read(frame, label_column):
+    for mark in timed_table.read(table, label_column):
         label = "" if mark.is_unsure and not mark.label else label_in(mark.row, mark.label)
         marks[locator.locate(mark.row)].append(replace(mark, label=label))
     return annotated_by(marks)

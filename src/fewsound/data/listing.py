@@ -32,8 +32,8 @@ _NAMED_AS_LABELS = re.compile("label|annot|selection|mark|segment", re.IGNORECAS
 log = logging.getLogger(__name__)
 
 
-class Kind(Enum):
-    """The value says why a file of this kind can go unused."""
+class Role(Enum):
+    """The value says why a file in this role can go unused."""
 
     LABELS = "it holds no results"
     RESULTS = "results count as labels only if named with --annotations"
@@ -48,37 +48,37 @@ class Kind(Enum):
 class Listing:
     folder: Path
     recordings: list[Path]
-    files: Mapping[Kind, list[Path]]
+    files: Mapping[Role, list[Path]]
 
     @property
     def could_be_clips(self) -> bool:
         """Whether there is a manifest, or the recordings are all in sub-folders, and in more than one."""
         inner = by_subfolder(self.folder, self.recordings)
-        return bool(self.files[Kind.MANIFEST]) or (len(inner) > 1 and self.folder not in inner)
+        return bool(self.files[Role.MANIFEST]) or (len(inner) > 1 and self.folder not in inner)
 
     @property
     def has_marks(self) -> bool:
         """Recordings that have only results, or only empty label tracks, are no class of clips either."""
-        is_examined = self.files[Kind.RESULTS] or self.empty_tracks
-        return bool(self.files[Kind.LABELS] or (is_examined and not self.could_be_clips))
+        is_examined = self.files[Role.RESULTS] or self.empty_tracks
+        return bool(self.files[Role.LABELS] or (is_examined and not self.could_be_clips))
 
     @property
     def empty_tracks(self) -> list[Path]:
         """The empty files that are named after a recording."""
         names = {folded(path.stem) for path in self.recordings}
-        return [path for path in self.files[Kind.EMPTY] if names.intersection(stems(path))]
+        return [path for path in self.files[Role.EMPTY] if names.intersection(stems(path))]
 
     def account_for_the_rest(self, used: Collection[Path], marked: Iterable[Path] = ()) -> None:
         """Refuse a file that seems to label a recording that is not `marked`, and name every other one."""
         bare, used = set(self.recordings).difference(marked), set(used)
         names = {folded(path.stem) for path in bare}
-        for path in self.files[Kind.UNREAD]:
+        for path in self.files[Role.UNREAD]:
             is_for_all = not used and (len(bare) == 1 or _NAMED_AS_LABELS.search(path.name))
             if path not in used and (is_for_all or names.intersection(stems(path))):
                 raise not_understood(path, ". If it holds no labels, move it away")
-        for kind, paths in self.files.items():
+        for role, paths in self.files.items():
             if unused := set(paths).difference(used):
-                log.info("not used, as %s: %s", kind.value, listed(unused))
+                log.info("not used, as %s: %s", role.value, listed(unused))
 
 
 def list_folder(folder: Path, label_column: str | None = None, only: Path | None = None) -> Listing:
@@ -92,14 +92,14 @@ def list_folder(folder: Path, label_column: str | None = None, only: Path | None
         parents.add(parent := Path(name))
         if (SURVEY_SETTINGS in entries and parent not in holders) or parent.parent in results:
             results.add(parent)
-    files: dict[Kind, list[Path]] = defaultdict(list)
+    files: dict[Role, list[Path]] = defaultdict(list)
     for path in sorted(path for parent in parents for path in parent.iterdir()):
         if is_hidden(path.name) or path.suffix.lower() in AUDIO_SUFFIXES or not os.path.isfile(path):  # noqa: PTH113
             continue
         if not only or folded(only.stem) in stems(path):
             is_result = path.parent in results or RESULT_INFIX in path.name
-            files[_kind_of(path, label_column, is_result)].append(path)
-    return Listing(folder, recordings, {kind: files[kind] for kind in Kind})
+            files[_role_of(path, label_column, is_result)].append(path)
+    return Listing(folder, recordings, {role: files[role] for role in Role})
 
 
 def by_subfolder(folder: Path, recordings: Iterable[Path]) -> dict[Path, list[Path]]:
@@ -111,27 +111,27 @@ def by_subfolder(folder: Path, recordings: Iterable[Path]) -> dict[Path, list[Pa
     return {folder / name: paths for name, paths in inner.items()}
 
 
-def _kind_of(path: Path, label_column: str | None, is_result: bool) -> Kind:
+def _role_of(path: Path, label_column: str | None, is_result: bool) -> Role:
     suffix = path.suffix.lower()
     if path.name.startswith(f"{ALL_EVENTS}.") and suffix == ".csv":
-        return Kind.SUMMARY
+        return Role.SUMMARY
     if suffix not in _TEXT:
-        return Kind.UNREAD if suffix in (*_OTHER_TOOLS, *_SPREADSHEETS) else Kind.OTHER
+        return Role.UNREAD if suffix in (*_OTHER_TOOLS, *_SPREADSHEETS) else Role.OTHER
     try:
         file = TextFile(path)
     except DataError:
-        return Kind.UNREAD
+        return Role.UNREAD
     if form := format_of(file):
         # Wherever the output of `detect` was sent, it has its header, and doubts that no person records.
         is_result = is_result or (
             file.text.startswith(HEADERS)
             and any(mark.confidence not in (None, 1) for mark in form.read(file, None))
         )
-        return Kind.RESULTS if is_result else Kind.LABELS
+        return Role.RESULTS if is_result else Role.LABELS
     columns = with_label(CLIP_COLUMNS, label_column)
     if file.has(columns["file"], columns["label"]):
-        return Kind.MANIFEST
+        return Role.MANIFEST
     if not any(file.lines()):
-        return Kind.RESULTS if is_result else Kind.EMPTY
+        return Role.RESULTS if is_result else Role.EMPTY
     lines = "\n".join(line[:300] for line in file.text[:100_000].splitlines())
-    return Kind.UNREAD if suffix in _SPREADSHEETS or _TIMES.search(lines) else Kind.OTHER
+    return Role.UNREAD if suffix in _SPREADSHEETS or _TIMES.search(lines) else Role.OTHER

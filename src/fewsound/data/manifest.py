@@ -22,7 +22,7 @@ def read_manifest(
 ) -> list[LabelledClip]:
     """Paths are relative to the manifest. `label_column` picks another column as the label.
 
-    A frame may have `held` each row's clip itself.
+    A DataFrame may have `held` each row's clip itself.
     """
     rows = file.rows(with_label(CLIP_COLUMNS, label_column), ["file", "label"])
     if not rows:

@@ -15,9 +15,8 @@ from fewsound.annotations import Mark
 from fewsound.audio import Clip, Sound, on_channel
 from fewsound.audio.recording import Recording
 from fewsound.audio.sound import Excerpt
-from fewsound.data.labelled import BACKGROUND, Annotated, LabelledClip
+from fewsound.data.labelled import BACKGROUND, Annotated, LabelledClip, recordings_in_split
 from fewsound.data.names import class_key, clean_label, listed, usual_spellings
-from fewsound.data.splits import recordings_in_split
 from fewsound.errors import AudioError, DataError
 
 _AROUND_POINT_S = 0.5

@@ -14,19 +14,18 @@ from fewsound.audio import on_channel
 from fewsound.audio.finding import AUDIO_SUFFIXES, audio_under
 from fewsound.data import annotated, in_memory
 from fewsound.data.folders import read_folder
-from fewsound.data.labelled import BACKGROUND, Annotated, LabelledClip
+from fewsound.data.labelled import BACKGROUND, EVERY_SPLIT, Annotated, LabelledClip, clips_to_fit
 from fewsound.data.listing import list_folder
 from fewsound.data.locating import existing
 from fewsound.data.manifest import read_manifest
 from fewsound.data.marked import cut_clips
 from fewsound.data.names import usual_spellings
-from fewsound.data.splits import EVERY_SPLIT, clips_to_fit
 from fewsound.errors import DataError
 from fewsound.storage import PathLike, count_as_read
 from fewsound.tables import TextFile
 
 Data = PathLike | Iterable[Any]
-"""A path, `{label: clips}`, a frame, a list of `LabelledClip`, or the clips that go with some labels."""
+"""A path, `{label: clips}`, a DataFrame, a list of `LabelledClip`, or the clips that go with some labels."""
 
 
 def read_with_background(
@@ -76,8 +75,8 @@ def _read(
         named = (each.path if isinstance(each, Annotated) else each.clip for each in found)
         count_as_read(each for each in named if isinstance(each, Path))
         return found
-    if labels is None and annotations is None and in_memory.is_frame(data):
-        return in_memory.read_frame(data, label_column)
+    if labels is None and annotations is None and in_memory.is_dataframe(data):
+        return in_memory.read_dataframe(data, label_column)
     if annotations is not None or label_column:
         raise DataError("with annotations or a label column, the data is the path of a file or a folder")
     if labels is not None:

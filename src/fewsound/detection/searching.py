@@ -1,6 +1,5 @@
 """The moments in an archive that are closest to one clip."""
 
-import logging
 import math
 import os
 from bisect import bisect
@@ -10,8 +9,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from fewsound.audio import Clip, find_audio, on_channel, read, to_wav
-from fewsound.audio.event_clips import write_new
+from fewsound.audio import Clip, find_audio, on_channel, read
+from fewsound.audio.event_clips import safe_name, write_new
+from fewsound.audio.finding import log_skipped
 from fewsound.audio.recording import Recording
 from fewsound.detection.learning import learn_templates
 from fewsound.detection.scanning import matches_in
@@ -23,8 +23,6 @@ from fewsound.storage import PathLike
 
 MAX_MATCHES = 10_000
 _CLIP_MARGIN_S = 0.1
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -71,11 +69,11 @@ def search(
         return [replace(match, time=recording.time_at(match.start)) for match in best]
 
     given = [recordings] if isinstance(recordings, str | os.PathLike) else recordings
-    paths = list(dict.fromkeys(path for each in given for path in find_audio(each)))
+    paths = list(dict.fromkeys(path for each in given for path in find_audio(each, on_error or log_skipped)))
     best: list[Match] = []
     for found in progress(map_ordered(best_in, paths), len(paths), "searching"):
         if isinstance(found, AudioError):
-            (on_error or _log_skipped)(found)
+            (on_error or log_skipped)(found)
         else:
             best = _best_apart([*best, *found], top, apart_s)
     return best
@@ -83,23 +81,16 @@ def search(
 
 def write_clips(matches: Sequence[Match], folder: PathLike, channel: int | None = None) -> list[Path]:
     """Save each match as a WAV file at its recording's own rate, named by rank, recording and time."""
-    ranks = defaultdict(list)
-    for rank, match in enumerate(matches):
-        ranks[match.path].append(rank)
-    files = [
-        Path(folder, f"{rank:0{len(str(len(matches)))}}_{match.path.stem[:50]}_{match.start:.2f}s.wav")
-        for rank, match in enumerate(matches, 1)
-    ]
-    for path, own in ranks.items():
-        spans = [(max(matches[at].start - _CLIP_MARGIN_S, 0), matches[at].end + _CLIP_MARGIN_S) for at in own]
-        for at, sound in zip(own, Recording(on_channel(path, channel)).excerpts(spans), strict=True):
-            if not write_new(files[at], to_wav(sound)):
-                raise DataError(f"{files[at]} exists and holds another sound; choose another folder")
-    return files
-
-
-def _log_skipped(error: AudioError) -> None:
-    log.warning("skipped %s", error)
+    by_recording, files = defaultdict(list), {}
+    for rank, match in enumerate(matches, 1):
+        by_recording[match.path].append((rank, match))
+    for path, own in by_recording.items():
+        spans = [(max(match.start - _CLIP_MARGIN_S, 0), match.end + _CLIP_MARGIN_S) for _, match in own]
+        for index, sound in Recording(on_channel(path, channel)).each_excerpt(spans):
+            rank, match = own[index]
+            name = f"{rank:0{len(str(len(matches)))}}_{safe_name(path.stem)}_{match.start:.2f}s.wav"
+            files[rank] = write_new(Path(folder, name), sound)
+    return [files[rank] for rank in sorted(files)]
 
 
 def _best_apart(matches: Iterable[Match], top: int, apart_s: float) -> list[Match]:

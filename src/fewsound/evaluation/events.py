@@ -1,14 +1,20 @@
 """Detected events against marked ones: precision, recall, F1 and false alarms an hour."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from itertools import accumulate
 
 from fewsound.annotations import Event, Mark
+from fewsound.data.labelled import Annotated
+from fewsound.data.names import class_key
 from fewsound.errors import DataError
 
 DCASE_SHOTS, DCASE_IOU = 5, 0.3
+
+Detected = tuple[Sequence[Event | Mark], float]
+"""A recording's detections, and its length in seconds."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,37 @@ def score_events(
     A pair overlaps by more than `min_iou` of its union, or the event covers a mark that is a point.
     A leftover event that pairs with an unsure mark is ignored.
     """
-    sure, unsure = ([mark for mark in marks if mark.is_unsure == kind] for kind in (False, True))
+    sure, unsure = ([mark for mark in marks if mark.is_unsure == doubt] for doubt in (False, True))
     paired = _largest_matching(_partners(events, sure, min_iou))
     leftover = [event for at, event in enumerate(events) if at not in paired]
     ignored = len(_largest_matching(_partners(leftover, unsure, min_iou)))
     return EventScore(len(paired), len(leftover) - ignored, len(sure) - len(paired), seconds)
+
+
+def scores_by_class(
+    recordings: Sequence[Annotated], found: Iterable[Detected], labels: Sequence[str], min_iou: float
+) -> dict[str, EventScore]:
+    """`labels` are the detector's classes. Unlabelled marks suit a single class, and unsure ones any."""
+    names = {class_key(label): label for label in labels}
+    marks = [mark for recording in recordings for mark in recording.marks if not mark.is_unsure]
+    if len(names) > 1 and (bare := next((mark for mark in marks if not mark.label), None)):
+        raise bare.row.error(f"this mark has no label, so it could be any of {', '.join(labels)}")
+    names = {class_key(mark.label): mark.label for mark in marks if mark.label} | names or {"event": "event"}
+    only = class_key(labels[0]) if labels else next(iter(names))
+    scores: dict[str, EventScore] = defaultdict(EventScore)
+    for recording, (events, seconds) in zip(recordings, found, strict=True):
+        if len(names) > 1 and any(not event.label for event in events):
+            raise DataError(
+                f"some detections have no label, so they could be any of {', '.join(names.values())}"
+            )
+        events_of, marks_of = defaultdict(list), defaultdict(list)
+        for event in events:
+            events_of[class_key(event.label) or only].append(event)
+        for mark in recording.marks:
+            marks_of[class_key(mark.label) or ("" if mark.is_unsure else only)].append(mark)
+        for key, name in sorted(names.items()):
+            scores[name] += score_events(events_of[key], marks_of[key] + marks_of[""], seconds, min_iou)
+    return dict(scores)
 
 
 def dcase_examples(marks: Sequence[Mark]) -> list[Mark]:

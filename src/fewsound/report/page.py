@@ -28,14 +28,14 @@ def write_report(classifier: Classifier, result: CheckResult, path: PathLike) ->
 def report_html(classifier: Classifier, result: CheckResult | None) -> str:
     """The only audio in it is that of the suspects. A classifier with no clips has no `result`."""
     if result is None:
-        return render("check.html", result=None)
+        return render("report/check.html", result=None)
     suspects = defaultdict(list)
     for suspect in sorted(result.suspects, key=lambda suspect: suspect.problem != "mislabelled"):
         suspects[suspect.example.id].append(suspect)
     mistakes = result.confusion - np.diag(result.confusion.diagonal())
     most_confused = np.argsort(-mistakes.sum(axis=0) - mistakes.sum(axis=1), kind="stable")
     return render(
-        "check.html",
+        "report/check.html",
         result=result,
         suspects=dict(suspects),
         matrix_classes=sorted(most_confused[:_MATRIX_CLASSES]),
@@ -47,11 +47,11 @@ def report_html(classifier: Classifier, result: CheckResult | None) -> str:
 
 
 def render(template: str, **values: object) -> str:
-    """One of this package's templates. Every value is escaped."""
+    """A template, by its path in the package. Every value is escaped."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     pages = Environment(
-        loader=PackageLoader("fewsound.report", "."),
+        loader=PackageLoader("fewsound", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

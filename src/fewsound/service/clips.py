@@ -14,8 +14,7 @@ from fewsound.annotations import Event
 from fewsound.audio import Sound
 from fewsound.audio.event_clips import MAX_EVENT_S, clip_span, write_clip
 from fewsound.errors import FewsoundError
-from fewsound.service.history import History
-from fewsound.service.occurrences import REPLAYED_S, Notice
+from fewsound.service.occurrences import REPLAYED_S, Notice, RingBuffer
 from fewsound.storage import atomic_write, locked
 
 KEPT_S = MAX_EVENT_S + REPLAYED_S  # of audio: the longest clip, and time for its event to be told
@@ -24,7 +23,7 @@ _LIST_NAME = ".listened.jsonl"
 log = logging.getLogger(__name__)
 
 
-class ClipFolder:
+class LiveClips:
     """Use it in a `with` block. Past `max_bytes`, the oldest clips go.
 
     It lists what it wrote, and counts and deletes nothing else: the folder may hold the user's own examples.
@@ -54,7 +53,7 @@ class ClipFolder:
     def __exit__(self, *_: object) -> None:
         self._lock.close()
 
-    def keep(self, notices: list[Notice], history: History, is_last: bool) -> None:
+    def keep(self, notices: list[Notice], heard: RingBuffer, is_last: bool) -> None:
         """Write each clip once the audio after it has come."""
         for notice in notices:
             event, key = notice.event, (notice.event.label, notice.event.time)
@@ -64,10 +63,10 @@ class ClipFolder:
                 self._waiting[key] = event
         for key, event in list(self._waiting.items()):
             start, end = clip_span(event)
-            if is_last or end <= history.seconds:
+            if is_last or end <= heard.seconds:
                 del self._waiting[key]
                 try:
-                    self._write(event, Sound(history.between(start, end), history.rate))
+                    self._write(event, Sound(heard.between(start, end), heard.rate))
                 except OSError as error:  # a full disk must not stop the alerts
                     log.warning("%s: cannot keep a clip of %s: %s", self._folder, event.label, error.strerror)
 

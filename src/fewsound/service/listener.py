@@ -1,16 +1,22 @@
 """A source in, and a record out for each sound that starts or ends, for as long as the source lasts."""
 
 import logging
+import platform
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fewsound.audio.address import Address
 from fewsound.errors import FewsoundError
-from fewsound.service.clips import KEPT_S, ClipFolder
+from fewsound.service.clips import KEPT_S, LiveClips
 from fewsound.service.occurrences import Notice, Occurrences
-from fewsound.service.sources import Block, Break
+from fewsound.service.sources import Block, Break, Feed, read_ahead
 from fewsound.service.watched import Watched
+from fewsound.storage import PathLike
 
 if TYPE_CHECKING:
     from fewsound.service.mqtt import Publisher
@@ -18,6 +24,32 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def listening(
+    feed: Feed,
+    stop: threading.Event,
+    model: PathLike,
+    encoder: str | None,
+    min_confidence: float,
+    *,
+    clips: Path | None,
+    clips_bytes: int,
+    broker: Address | None,
+    name: str | None,
+) -> Iterator[Iterator[Record]]:
+    """Yield the records of `feed`, until it ends or `stop` is set. They also go to the `broker`."""
+    with ExitStack() as stack:
+        watched, publisher = stack.enter_context(Watched(model, encoder)), None
+        folder = stack.enter_context(LiveClips(clips, clips_bytes)) if clips else None
+        if broker:
+            from fewsound.service.mqtt import Publisher
+
+            name = name or f"{platform.node().partition('.')[0]} {Path(model).stem}"
+            publisher = stack.enter_context(Publisher(broker, name, watched.classifier.labels))
+        items = stack.enter_context(closing(read_ahead(feed, stop)))
+        yield _Listener(watched, min_confidence, folder, publisher).records(items)
 
 
 @dataclass
@@ -32,18 +64,14 @@ class _Stretch:
         """Counted back from the latest block: over weeks, a sound card's clock drifts by minutes."""
         event = notice.event
         if notice.state == "started":
-            began = self.arrived - (self.occurrences.history.seconds - event.start)
+            began = self.arrived - (self.occurrences.heard.seconds - event.start)
             self.times[event.label] = datetime.fromtimestamp(began).astimezone()
         return replace(notice, event=replace(event, time=self.times[event.label]))
 
 
-class Listener:
+class _Listener:
     def __init__(
-        self,
-        watched: Watched,
-        min_confidence: float,
-        clips: ClipFolder | None = None,
-        publisher: "Publisher | None" = None,
+        self, watched: Watched, min_confidence: float, clips: LiveClips | None, publisher: "Publisher | None"
     ) -> None:
         self._watched, self._min_confidence = watched, min_confidence
         self._clips, self._publisher = clips, publisher
@@ -87,7 +115,7 @@ class Listener:
     def _finish(self) -> Iterator[Record]:
         if stretch := self._stretch:
             yield from self._told(stretch, stretch.occurrences.flush(), is_last=True)
-            self._stretch, self._earlier_s = None, self._earlier_s + stretch.occurrences.history.seconds
+            self._stretch, self._earlier_s = None, self._earlier_s + stretch.occurrences.heard.seconds
             if self._publisher:
                 self._publisher.set_hearing(False)
 
@@ -100,4 +128,4 @@ class Listener:
                 self._publisher.publish(record)
             yield record
         if self._clips:
-            self._clips.keep(notices, stretch.occurrences.history, is_last)
+            self._clips.keep(notices, stretch.occurrences.heard, is_last)

@@ -10,8 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from fewsound.arrays import Floats
-from fewsound.audio.live import STALL_S, Source, UnreachableError, pipe
-from fewsound.audio.restarts import takes
+from fewsound.audio.live import STALL_S, Source, UnreachableError, pipe, split_at_wav_headers
 from fewsound.errors import AudioError
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.5, 30.0
@@ -54,11 +53,11 @@ def piped(file: io.RawIOBase, rate: int | None, channels: int, channel: int | No
             log.warning("arecord ends a WAV at 2 GiB, as this one has; with -t raw it runs on")
 
     number = -1
-    for number, take in enumerate(takes(chunks())):
+    for number, part in enumerate(split_at_wav_headers(chunks())):
         if number:
             yield Break(f"{_STANDARD_INPUT}: it started again")
         try:
-            source = pipe(take, rate, channels, _STANDARD_INPUT, channel)
+            source = pipe(part, rate, channels, _STANDARD_INPUT, channel)
             yield from (Block(source, samples) for samples in source.blocks)
         except AudioError as error:
             if not number:

@@ -161,7 +161,7 @@ class _Client:
         )
         audio, occurrences = self._heard
         self._timestamp = (
-            round(1000 * occurrences.history.seconds) if chunk.timestamp is None else chunk.timestamp
+            round(1000 * occurrences.heard.seconds) if chunk.timestamp is None else chunk.timestamp
         )
         return self._detections(occurrences.feed(audio.mono(chunk), classifier))
 

@@ -2,8 +2,14 @@
 
 from fewsound.storage.cache import Cache, cache_folder, cache_key
 from fewsound.storage.folder import ResumableFolder, digest_of
-from fewsound.storage.inputs import count_as_read, kept_if_read
-from fewsound.storage.writing import PathLike, atomic_write, check_replaceable, locked
+from fewsound.storage.writing import (
+    PathLike,
+    atomic_write,
+    check_replaceable,
+    count_as_read,
+    kept_if_read,
+    locked,
+)
 
 __all__ = [
     "Cache",

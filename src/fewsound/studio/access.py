@@ -39,7 +39,7 @@ def token_for(host: str, given: str | None) -> str | None:
 
 
 @dataclass(frozen=True)
-class Gate:
+class AccessCheck:
     """ASGI middleware. Without a token, the Host must be loopback, which stops DNS rebinding."""
 
     app: ASGIApp

@@ -17,15 +17,15 @@ from fewsound.errors import AudioError, DataError, FewsoundError, TooLargeError
 from fewsound.parallel import thread_count
 from fewsound.report import THEME
 from fewsound.studio import limits
-from fewsound.studio.access import Gate
+from fewsound.studio.access import AccessCheck
 from fewsound.studio.history import History
-from fewsound.studio.metering import Meter
+from fewsound.studio.metering import BodyLimit
 from fewsound.studio.project import Project
 from fewsound.studio.routes.inference import inference_routes
+from fewsound.studio.routes.project_info import ProjectInfo, page_revision, project_info
 from fewsound.studio.routes.results import result_routes
 from fewsound.studio.routes.reviewing import Reviews, review_routes
 from fewsound.studio.routes.teaching import bin_routes, class_routes, clip_routes
-from fewsound.studio.routes.views import ProjectView, project_view, view_revision
 
 _STATIC = Path(__file__).parent / "static"
 _DESCRIPTION = f"""Classify clips, and find events in recordings or live audio.
@@ -71,10 +71,10 @@ def create_app(project: Project, token: str | None = None) -> FastAPI:
         ):
             app.include_router(router, prefix="/studio", include_in_schema=False)
     app.mount("/static", _PageFiles(directory=_STATIC))
-    for kind in (FewsoundError, OSError, RequestValidationError, ClientDisconnect):
-        app.add_exception_handler(kind, _in_words)
-    app.add_middleware(Meter)
-    app.add_middleware(Gate, token=token)
+    for error_type in (FewsoundError, OSError, RequestValidationError, ClientDisconnect):
+        app.add_exception_handler(error_type, _in_words)
+    app.add_middleware(BodyLimit)
+    app.add_middleware(AccessCheck, token=token)
     return app
 
 
@@ -99,8 +99,8 @@ def _page_routes(project: Project) -> APIRouter:
         return FileResponse(THEME)
 
     @router.get("/studio/project")
-    def view(unless_revision: str | None = None) -> ProjectView | None:
-        return None if unless_revision == view_revision(project) else project_view(project)
+    def info(unless_revision: str | None = None) -> ProjectInfo | None:
+        return None if unless_revision == page_revision(project) else project_info(project)
 
     return router
 

@@ -47,7 +47,7 @@ class _Difference:
     def revert(self, draft: Snapshot, deleted: Bin) -> None:
         classifier = draft.classifier
         for class_id in self._classes.changed.keys() & draft.names().keys():
-            draft.rename(class_id, self._names[class_id])
+            draft.rename_class(class_id, self._names[class_id])
         now = draft.names()
         names = [name for class_id, name in now.items() if class_id not in self._classes.added]
         for place, (class_id, name) in enumerate(self._names.items()):

@@ -21,7 +21,7 @@ BIN_DELETIONS = 1000
 
 @dataclass(frozen=True, eq=False)
 class Bodies:
-    """The bytes of one request, and of all those of its kind that are under way."""
+    """The bytes of one request, and of all those to its route that are under way."""
 
     each: int
     together: int

@@ -13,7 +13,7 @@ from fewsound.studio import limits
 
 
 @dataclass(frozen=True)
-class Meter:
+class BodyLimit:
     """ASGI middleware. A body is counted as it comes, since a chunked one claims no length."""
 
     app: ASGIApp

@@ -4,13 +4,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from fewsound.annotations import Event
 from fewsound.audio import AudioStream, Sound
+from fewsound.audio.clock import time_at
 from fewsound.errors import DataError, TooLargeError
 from fewsound.studio import limits
 
@@ -34,14 +35,14 @@ class Box:
 
 @dataclass(frozen=True)
 class Decoded:
-    """`sound` has its true rate, whatever the file's time `expansion`. `began` is by the recorder's clock."""
+    """`sound` has its true rate, whatever the file's time `expansion`. `start` is by the recorder's clock."""
 
     sound: Sound
     expansion: float = 1
-    began: datetime | None = None
+    start: datetime | None = None
 
     def timed(self, event: Event) -> Event:
-        return replace(event, time=self.began and self.began + timedelta(seconds=event.start))
+        return replace(event, time=time_at(self.start, event.start))
 
 
 @contextmanager

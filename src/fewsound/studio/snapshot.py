@@ -1,13 +1,13 @@
-"""A classifier whose classes have ids, which outlast a rename. The background's id is None."""
+"""A classifier whose classes may be empty, and have ids that outlast a rename. The background's is None."""
 
 import copy
 from dataclasses import dataclass
 from hashlib import sha256
 
 from fewsound.classifier import Classifier
+from fewsound.data.names import spelt_as_in
 from fewsound.errors import DataError
-from fewsound.report.class_order import class_names
-from fewsound.studio.classes import rename_class
+from fewsound.report.class_order import class_names, keep_names
 
 _RENAMED = "class_ids"
 
@@ -48,17 +48,41 @@ class Snapshot:
             raise DataError("that class has been deleted")
         return name
 
-    def label_for(self, class_id: str | None) -> str | None:
+    def label_for(self, class_id: str | None, name: str | None = None) -> str | None:
+        """A class is given by its id, or by a name that may be new. Neither means the background."""
+        if name is not None:
+            return spelt_as_in(self.ids(), name)
         return None if class_id is None else self.name_of(class_id)
 
-    def rename(self, class_id: str, new_name: str) -> None:
+    def add_class(self, name: str) -> None:
+        names = class_names(self.classifier)
+        keep_names(self.classifier, [*names, _unused(name, names)])
+
+    def remove_class(self, class_id: str) -> None:
+        name, names = self.name_of(class_id), class_names(self.classifier)
+        self.classifier.remove_examples(self._clips_of(name))
+        keep_names(self.classifier, [other for other in names if other != name])
+
+    def rename_class(self, class_id: str, new_name: str) -> None:
         ids, old_name = self.ids(), self.name_of(class_id)
-        ids[rename_class(self.classifier, old_name, new_name)] = ids.pop(old_name)
+        new_name = _unused(new_name, [other for other in ids if other != old_name])
+        self.classifier.relabel(self._clips_of(old_name), new_name)
+        ids = {new_name if name == old_name else name: each for name, each in ids.items()}
+        keep_names(self.classifier, ids)
         renamed = self.classifier.notes.setdefault(_RENAMED, {})
         renamed.pop(_digest(old_name), None)
         renamed |= {
             _digest(name): each for name, each in ids.items() if each != _digest(name) or each == class_id
         }
+
+    def _clips_of(self, name: str) -> list[str]:
+        return [example.id for example in self.classifier.examples if example.label == name]
+
+
+def _unused(name: str, names: list[str]) -> str:
+    if (name := spelt_as_in(names, name)) in names:
+        raise DataError(f"there is already a class called '{name}'")
+    return name
 
 
 def _digest(text: str) -> str:

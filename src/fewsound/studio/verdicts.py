@@ -12,10 +12,15 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, Literal
 
+import numpy as np
+
+from fewsound.arrays import Floats
 from fewsound.audio import Sound
+from fewsound.audio.recording import Recording
 from fewsound.classifier import Classifier
+from fewsound.data.marked import excerpts_of
 from fewsound.errors import DataError
-from fewsound.studio.cutting import as_clip, as_mark
+from fewsound.studio import limits
 from fewsound.studio.recording import Box
 from fewsound.studio.snapshot import Snapshot
 
@@ -25,6 +30,10 @@ _LEAST_OF_EVENT = 0.25  # so that a brief mark does not answer for a long event
 _CLEAR_OF_EXAMPLE = 0.1  # of its length, since a box can cut off a tail
 
 Status = Literal["found", "near_miss", "confirmed", "rejected", "dismissed"]
+
+_QUIET_S = 0.6
+_FRAME_S = 0.02
+_QUIET_SHARE = 0.7  # of the stretch's own power
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,3 +166,28 @@ def _edges(box: Box) -> list[float | None]:
 
 def _is_same_sound(one: Box, other: Box) -> bool:
     return one.shared_s(other) > _SAME_SOUND * min(one.seconds, other.seconds)
+
+
+def as_mark(recording: Sound, box: Box) -> Sound:
+    """As `fit` cuts a mark: with its band, and some of the recording on each side."""
+    seconds = min(box.seconds, limits.EXCERPT_S)
+    (excerpt,) = excerpts_of(Recording(recording), [(box.start, box.start + seconds)], seconds)
+    return replace(excerpt, low_hz=box.low_hz, high_hz=box.high_hz)
+
+
+def as_clip(recording: Sound, box: Box) -> Sound:
+    """With the quiet on each side, up to the next sound.
+
+    Cut tight, a clip gives no sign of which part of it is the recording's noise, and teaches that too.
+    """
+    samples, rate = recording.samples, recording.rate
+    first, last = round(box.start * rate), round(min(box.end, box.start + limits.EXCERPT_S) * rate)
+    frame, reach = max(1, round(_FRAME_S * rate)), min(last - first, round(_QUIET_S * rate))
+
+    def quiet_length(outwards: Floats) -> int:
+        frames = outwards[: min(len(outwards), reach) // frame * frame].reshape(-1, frame)
+        is_quiet = frames.var(axis=1) <= _QUIET_SHARE * samples[first:last].var()
+        return frame * int(np.logical_and.accumulate(is_quiet).sum())
+
+    before, after = quiet_length(samples[:first][::-1]), quiet_length(samples[last:])
+    return Sound(samples[first - before : last + after], rate, f"{recording.name} at {box.start:.2f} s")

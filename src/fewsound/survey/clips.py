@@ -16,7 +16,7 @@ from fewsound.survey.found import Found, OnError, archive_root, failing_alone
 _LISTS_FOLDER = ".fewsound-clips"
 
 
-class ClipsFolder:
+class SurveyClips:
     """Each event is cut once, so that a later run does not bring back deleted clips.
 
     `written` counts this run's clips, and `earlier` the events that had been cut before.

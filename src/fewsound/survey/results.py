@@ -15,7 +15,7 @@ from fewsound.detection import Scanned
 from fewsound.errors import DataError, FewsoundError
 from fewsound.progress import progress
 from fewsound.storage import ResumableFolder, digest_of
-from fewsound.survey.clips import ClipsFolder
+from fewsound.survey.clips import SurveyClips
 from fewsound.survey.found import Found, OnError, absolute, failing_alone
 from fewsound.survey.tally import Tally
 
@@ -66,7 +66,7 @@ class SurveyFolder:
                 events, written = events + len(scanned.events), written + 1
         return events, written
 
-    def sum_up(self, tally: Tally, clips: ClipsFolder | None) -> Path:
+    def sum_up(self, tally: Tally, clips: SurveyClips | None) -> Path:
         """Count and cut what any run has found, with the user's edits. Returns the table of it all."""
         writer = EventWriter("csv")
         with tempfile.TemporaryFile(dir=self._folder.path) as rows:  # a season of bats has millions

@@ -15,7 +15,7 @@ _KEPT = 3  # of the surest events, and of the least sure
 
 
 @dataclass(frozen=True)
-class Sample:
+class Highlight:
     event: Event
     path: Path
     name: Path
@@ -28,22 +28,24 @@ class ClassTally:
     recordings: int = 0
     by_hour: Counter[Hour] = field(default_factory=Counter)
     by_folder: Counter[Path] = field(default_factory=Counter)
-    _extremes: list[Sample] = field(default_factory=list)
+    _extremes: list[Highlight] = field(default_factory=list)
 
     @property
     def events(self) -> int:
         return self.by_folder.total()
 
     @property
-    def surest(self) -> list[Sample]:
+    def surest(self) -> list[Highlight]:
         return self._extremes[: (len(self._extremes) + 1) // 2]
 
     @property
-    def least_sure(self) -> list[Sample]:
+    def least_sure(self) -> list[Highlight]:
         return self._extremes[len(self.surest) :][::-1]
 
-    def consider(self, samples: Iterable[Sample]) -> None:
-        self._extremes = sorted([*self._extremes, *samples], key=lambda sample: -sample.event.confidence)
+    def consider(self, highlights: Iterable[Highlight]) -> None:
+        self._extremes = sorted(
+            [*self._extremes, *highlights], key=lambda highlight: -highlight.event.confidence
+        )
         del self._extremes[_KEPT:-_KEPT]
 
 
@@ -84,7 +86,7 @@ class Tally:
             own.recordings += 1
             own.by_folder[found.name.parent] += len(events)
             own.by_hour.update(self._hour(event.time) for event in events if event.time)
-            own.consider(Sample(event, found.path, found.name) for event in events)
+            own.consider(Highlight(event, found.path, found.name) for event in events)
 
     def rates_by_hour_of_day(self, own: ClassTally) -> list[float | None]:
         """Events for each hour recorded, over all days. None for a time of day that never was."""

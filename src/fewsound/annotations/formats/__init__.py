@@ -40,7 +40,7 @@ def read_stretches(path: Path, label_column: str | None = None) -> list[Mark]:
     """The marks, and the stretches that are said to hold nothing, in the file's order."""
     file = TextFile(path)
     if form := format_of(file):
-        return [replace(mark, is_as_shown=form in _OF_EDITORS) for mark in form.read(file, label_column)]
+        return [replace(mark, is_in_file_time=form in _OF_EDITORS) for mark in form.read(file, label_column)]
     if any(file.lines()):
         raise not_understood(path)
     return []

@@ -31,8 +31,8 @@ def _tiers(file: TextFile) -> dict[str, list[Row]]:
         nonlocal line
         values = []
         for wanted in shape:
-            line, kind, value = next(tokens, (line, "", ""))
-            if kind != wanted:
+            line, found, value = next(tokens, (line, "", ""))
+            if found != wanted:
                 raise ValueError(value)
             values.append(value)
         return values
@@ -40,10 +40,10 @@ def _tiers(file: TextFile) -> dict[str, list[Row]]:
     tiers: dict[str, list[Row]] = {}
     try:
         for _ in range(int(take("ssnnn")[-1])):
-            kind, name, _, _, size = take("ssnnn")
+            tier_type, name, _, _, size = take("ssnnn")
             rows = tiers.setdefault(name, [])
             for _ in range(int(size)):
-                *times, text = take("nns" if kind.casefold() == "intervaltier" else "ns")
+                *times, text = take("nns" if tier_type.casefold() == "intervaltier" else "ns")
                 if label := " ".join(text.split()):
                     rows.append(Row(file.path, line, {"start": times[0], "end": times[-1], "label": label}))
         if extra := next(tokens, None):

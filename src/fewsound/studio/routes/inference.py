@@ -1,6 +1,7 @@
 """The API that other programs call. It is all that a read-only server offers."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -15,13 +16,14 @@ from fewsound.audio import EncodedAudio, read
 from fewsound.classifier import Classifier, Prediction
 from fewsound.detection import Event
 from fewsound.studio import limits
-from fewsound.studio.batching import Batcher
 from fewsound.studio.project import Project
 from fewsound.studio.recording import decode_recording
 from fewsound.studio.routes.live import answer_stream
-from fewsound.studio.routes.uploads import AUDIO_BODY, FileName, audio_chunks, received_file, while_awaited
+from fewsound.studio.routes.transfers import AUDIO_BODY, FileName, audio_chunks, received_file, while_awaited
 
 _SHORT_BYTES = 1 << 18
+
+_CLIPS_IN_A_ROW = 4
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def inference_routes(project: Project, workers: Executor) -> APIRouter:
     def predict_upload(upload: EncodedAudio) -> Prediction:
         return taught(project).predict(read(upload, limits.CLIP_S), cache=False)[0]
 
-    batcher = Batcher(predict_upload, workers)
+    batcher = _Batcher(predict_upload, workers)
 
     @router.post("/predict", response_model=Prediction, **_AUDIO_ROUTE)
     async def predict(request: Request, name: FileName = "audio") -> JSONResponse:
@@ -116,3 +118,45 @@ def inference_routes(project: Project, workers: Executor) -> APIRouter:
         await answer_stream(socket, project)
 
     return router
+
+
+class _Batcher:
+    """Under load, a worker answers a few waiting clips in a row. Each is still classified alone.
+
+    Waking the event loop once for several answers costs far less than once for each.
+    """
+
+    def __init__(self, predict: Callable[[EncodedAudio], Prediction], workers: Executor) -> None:
+        self._predict, self._workers = predict, workers
+        self._waiting: deque[tuple[EncodedAudio, asyncio.Future[Prediction]]] = deque()
+
+    async def answer(self, upload: EncodedAudio) -> Prediction:
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[Prediction] = loop.create_future()
+        self._waiting.append((upload, future))
+        self._workers.submit(self._work, loop)
+        return await future
+
+    def _work(self, loop: asyncio.AbstractEventLoop) -> None:
+        outcomes: list[tuple[asyncio.Future[Prediction], Prediction | Exception]] = []
+        while len(outcomes) < _CLIPS_IN_A_ROW:
+            try:
+                upload, future = self._waiting.popleft()
+            except IndexError:
+                break
+            try:
+                outcomes.append((future, self._predict(upload)))
+            except Exception as error:  # raised again in the request that it belongs to
+                outcomes.append((future, error))
+        if outcomes:
+            loop.call_soon_threadsafe(_settle, outcomes)
+
+
+def _settle(outcomes: list[tuple[asyncio.Future[Prediction], Prediction | Exception]]) -> None:
+    for future, outcome in outcomes:
+        if future.cancelled():
+            continue
+        if isinstance(outcome, Exception):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome)

@@ -26,7 +26,7 @@ class Answer:
     events: list[Event]
 
 
-class _Listener:
+class _Connection:
     def __init__(self, classifier: Classifier, rate: str, form: str) -> None:
         if not (rate.isdecimal() and len(rate) < 10):
             raise DataError("give the sample rate in Hz, such as /stream?rate=16000")
@@ -65,12 +65,12 @@ async def answer_stream(socket: WebSocket, project: Project) -> None:
 
 async def _converse(socket: WebSocket, project: Project) -> None:
     rate, form = socket.query_params.get("rate", ""), socket.query_params.get("format", "s16le")
-    listener = await run_in_threadpool(lambda: _Listener(project.current(), rate, form))
+    connection = await run_in_threadpool(lambda: _Connection(project.current(), rate, form))
     while (message := await socket.receive())["type"] == "websocket.receive":
         if (data := message.get("bytes")) is not None:
-            await socket.send_json(asdict(await run_in_threadpool(listener.feed, data)))
+            await socket.send_json(asdict(await run_in_threadpool(connection.feed, data)))
         elif message.get("text") == "end":
-            await socket.send_json(asdict(await run_in_threadpool(listener.finish)))
+            await socket.send_json(asdict(await run_in_threadpool(connection.finish)))
             return await socket.close()
         else:
             raise DataError("send samples as binary messages, and the text 'end' to finish")

@@ -14,17 +14,20 @@ from fewsound.annotations import to_audacity, to_csv, to_raven
 from fewsound.audio import Sound
 from fewsound.audio.sound import MAX_RATE_HZ
 from fewsound.errors import TooLargeError
-from fewsound.report.media import band_wav
-from fewsound.report.spectrogram import close_up_png
+from fewsound.report.media import band_wav, close_up_png
 from fewsound.studio import limits
 from fewsound.studio.history import History
 from fewsound.studio.project import Project
 from fewsound.studio.recording import Box, decode_recording, within
 from fewsound.studio.review import Review
-from fewsound.studio.routes.responses import png_response, wav_response
-from fewsound.studio.routes.teaching import label_for
-from fewsound.studio.routes.uploads import FileName, received_file, while_awaited
-from fewsound.studio.routes.views import Changed, project_view
+from fewsound.studio.routes.project_info import Changed, project_info
+from fewsound.studio.routes.transfers import (
+    FileName,
+    png_response,
+    received_file,
+    wav_response,
+    while_awaited,
+)
 from fewsound.studio.snapshot import Snapshot
 from fewsound.studio.verdicts import Item
 
@@ -50,7 +53,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class ReviewView:
+class ReviewInfo:
     key: str
     name: str
     seconds: float
@@ -62,7 +65,7 @@ class ReviewView:
 
 @dataclass(frozen=True, kw_only=True)
 class Judged(Changed):
-    review: ReviewView
+    review: ReviewInfo
 
 
 class Reviews:
@@ -96,17 +99,17 @@ def review_routes(project: Project, history: History, reviews: Reviews) -> APIRo
     router, turns = APIRouter(prefix="/recordings"), asyncio.Semaphore(limits.RECORDINGS_AT_ONCE)
 
     @router.post("")
-    async def open_recording(request: Request, name: FileName = "audio") -> ReviewView:
+    async def open_recording(request: Request, name: FileName = "audio") -> ReviewInfo:
         async with received_file(request) as (path, key):
             upload = await while_awaited(request, turns, lambda go_on: decode_recording(path, name, go_on))
         await run_in_threadpool(lambda: reviews.add(Review(key, upload, project.snapshot())))
-        return await run_in_threadpool(view, key)
+        return await run_in_threadpool(info, key)
 
     @router.get("/{key}")
-    def view(key: str) -> ReviewView:
+    def info(key: str) -> ReviewInfo:
         review, snapshot = reviews[key], project.snapshot()
         search, sound = review.follow(snapshot), review.recording
-        return ReviewView(
+        return ReviewInfo(
             key,
             sound.name,
             sound.seconds,
@@ -119,12 +122,12 @@ def review_routes(project: Project, history: History, reviews: Reviews) -> APIRo
     @router.post("/{key}/verdicts")
     def judge(key: str, verdicts: Annotated[list[Verdict], Body(max_length=limits.CLIPS_AT_ONCE)]) -> Judged:
         undo = history.change_clips(lambda draft: _judge(reviews[key], draft, verdicts))
-        return Judged(project_view(project), undo, review=view(key))
+        return Judged(project_info(project), undo, review=info(key))
 
     @router.post("/{key}/verdicts/withdraw")
     def withdraw(key: str, id: Annotated[str, Body(embed=True)]) -> Judged:
         undo = history.change_clips(lambda draft: reviews[key].verdicts(draft).withdraw(id))
-        return Judged(project_view(project), undo, review=view(key))
+        return Judged(project_info(project), undo, review=info(key))
 
     @router.get("/{key}/events")
     def events(
@@ -176,7 +179,7 @@ def _judge(review: Review, draft: Snapshot, given: list[Verdict]) -> None:
     verdicts, events = review.verdicts(draft), review.search.events
     for each in given:
         box = within(review.recording, Box(each.start, each.end, each.low_hz, each.high_hz))
-        label = label_for(draft, each.class_id, each.label)
+        label = draft.label_for(each.class_id, each.label)
         if each.replaces:
             verdicts.withdraw(each.replaces)
         if label is None:

@@ -7,14 +7,13 @@ from fastapi import APIRouter, Body, HTTPException, Request, Response, UploadFil
 
 from fewsound.audio import EncodedAudio, read
 from fewsound.classifier import Classifier, Example
-from fewsound.data.names import spelt_as_in
 from fewsound.errors import AudioError, DataError, TooLargeError
 from fewsound.report.media import example_png, example_wav
-from fewsound.studio import classes, limits
+from fewsound.studio import limits
 from fewsound.studio.history import History
 from fewsound.studio.project import Project
-from fewsound.studio.routes.responses import png_response, wav_response
-from fewsound.studio.routes.views import Changed, project_view
+from fewsound.studio.routes.project_info import Changed, project_info
+from fewsound.studio.routes.transfers import png_response, wav_response
 from fewsound.studio.snapshot import Snapshot
 
 Text = Annotated[str, Body(embed=True)]
@@ -31,7 +30,7 @@ class Added(Changed):
 
 
 @dataclass(frozen=True)
-class DeletionView:
+class DeletionInfo:
     key: str
     time: float
     count: int
@@ -39,39 +38,34 @@ class DeletionView:
     labels: list[str | None]
 
 
-def label_for(draft: Snapshot, class_id: str | None, label: str | None) -> str | None:
-    """A class is given by its id, or by a name that may be new. Neither means the background."""
-    return draft.label_for(class_id) if label is None else spelt_as_in(draft.ids(), label)
-
-
 def class_routes(project: Project, history: History) -> APIRouter:
     router = APIRouter()
 
     @router.post("/classes")
     def add_class(name: Text) -> Changed:
-        key = history.change(lambda draft: classes.add_class(draft.classifier, name))
-        return Changed(project_view(project), key)
+        key = history.change(lambda draft: draft.add_class(name))
+        return Changed(project_info(project), key)
 
     @router.post("/classes/rename")
     def rename_class(class_id: Text, name: Text) -> Changed:
-        key = history.change(lambda draft: draft.rename(class_id, name))
-        return Changed(project_view(project), key)
+        key = history.change(lambda draft: draft.rename_class(class_id, name))
+        return Changed(project_info(project), key)
 
     @router.post("/classes/remove")
     def remove_class(class_id: Text) -> Changed:
-        key = history.change(lambda draft: classes.remove_class(draft.classifier, draft.name_of(class_id)))
-        return Changed(project_view(project), key)
+        key = history.change(lambda draft: draft.remove_class(class_id))
+        return Changed(project_info(project), key)
 
     @router.post("/undo")
     def undo(key: Text) -> Changed:
         history.undo(key)
-        return Changed(project_view(project))
+        return Changed(project_info(project))
 
     @router.post("/save")
     def save_if_missing() -> Changed:
         with project.editing():
             pass
-        return Changed(project_view(project))
+        return Changed(project_info(project))
 
     return router
 
@@ -92,29 +86,29 @@ def clip_routes(project: Project, history: History) -> APIRouter:
 
         def add(draft: Snapshot) -> None:
             nonlocal class_id
-            name = label_for(draft, class_id, label)
+            name = draft.label_for(class_id, label)
             problems.extend(_add_each(draft.classifier, name, files))
             class_id = name and draft.ids().get(name)
 
         key = history.change_clips(add, step)
         undo = key if len(problems) < len(files) else None
-        return Added(project_view(project), undo, class_id=class_id, problems=problems)
+        return Added(project_info(project), undo, class_id=class_id, problems=problems)
 
     @router.post("/move")
     def move_clips(ids: Ids, class_id: ClassId = None) -> Changed:
         key = history.change_clips(lambda draft: draft.classifier.relabel(ids, draft.label_for(class_id)))
-        return Changed(project_view(project), key)
+        return Changed(project_info(project), key)
 
     @router.post("/dismiss")
     def dismiss_flags(ids: Ids) -> Changed:
         with project.editing() as draft:
             draft.classifier.dismiss(ids)
-        return Changed(project_view(project))
+        return Changed(project_info(project))
 
     @router.post("/remove")
     def remove_clips(ids: Ids) -> Changed:
         key = history.change_clips(lambda draft: draft.classifier.remove_examples(ids))
-        return Changed(project_view(project), key)
+        return Changed(project_info(project), key)
 
     @router.get("/{clip}/audio.wav")
     def audio(request: Request, clip: str) -> Response:
@@ -132,9 +126,9 @@ def bin_routes(project: Project, history: History) -> APIRouter:
     router = APIRouter(prefix="/bin")
 
     @router.get("")
-    def deletions() -> list[DeletionView]:
+    def deletions() -> list[DeletionInfo]:
         held = history.bin.deletions(project.snapshot())
-        return [DeletionView(each.key, each.time, len(each.clips), each.names, each.labels) for each in held]
+        return [DeletionInfo(each.key, each.time, len(each.clips), each.names, each.labels) for each in held]
 
     @router.post("/restore")
     def restore(key: Text) -> Changed:
@@ -142,7 +136,7 @@ def bin_routes(project: Project, history: History) -> APIRouter:
         if not (clips := next((each.clips for each in held if each.key == key), None)):
             raise DataError("those clips are no longer in the bin")
         undo = history.change_clips(lambda draft: history.bin.restore(draft, clips))
-        return Changed(project_view(project), undo)
+        return Changed(project_info(project), undo)
 
     @router.post("/empty")
     def empty() -> None:

@@ -1,6 +1,7 @@
-"""Audio that arrives as a request's whole body, and work on it that stops when the client leaves."""
+"""Audio that arrives as a request's body, and pictures and sound that never change at their address."""
 
 import asyncio
+import re
 import threading
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -8,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from fastapi import HTTPException, Query, Request
+from fastapi import HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
@@ -24,6 +25,9 @@ AUDIO_BODY: Mapping[str, Any] = {
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
     }
 }
+
+_UNCHANGING = {"Cache-Control": "private, max-age=86400"}
+_ONE_RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
 
 
 def audio_chunks(request: Request) -> AsyncIterator[bytes]:
@@ -68,3 +72,21 @@ async def while_awaited(
             return await run_in_threadpool(work, go_on)
     finally:
         watcher.cancel()
+
+
+def png_response(png: bytes) -> Response:
+    return Response(png, headers=_UNCHANGING, media_type="image/png")
+
+
+def wav_response(request: Request, wav: bytes) -> Response:
+    """Safari asks for audio in ranges. Starlette answers those only for files."""
+    headers, size = _UNCHANGING | {"Accept-Ranges": "bytes"}, len(wav)
+    asked = _ONE_RANGE.fullmatch(request.headers.get("range", ""))
+    if not asked or not any(asked.groups()):
+        return Response(wav, headers=headers, media_type="audio/wav")
+    first = int(asked[1]) if asked[1] else max(size - int(asked[2]), 0)
+    last = min(int(asked[2]), size - 1) if all(asked.groups()) else size - 1
+    if first > last:
+        return Response(status_code=416, headers={"Content-Range": f"bytes */{size}"})
+    headers["Content-Range"] = f"bytes {first}-{last}/{size}"
+    return Response(wav[first : last + 1], 206, headers, "audio/wav")

@@ -14,10 +14,9 @@ from fewsound.audio import Sound, on_channel
 from fewsound.audio.recording import Recording
 from fewsound.errors import AudioError
 from fewsound.parallel import map_ordered
-from fewsound.report.media import band_wav, slowdown_at
+from fewsound.report.media import Range, band_wav, close_up_png, slowdown_at
 from fewsound.report.page import render
-from fewsound.report.spectrogram import Range, close_up_png
-from fewsound.survey.tally import Sample, Tally
+from fewsound.survey.tally import Highlight, Tally
 
 _PLAYABLE_EVENTS, _PLAYED_S = 240, 4.0  # these keep the page small enough to open
 _PICTURE = (320, 128)
@@ -42,18 +41,18 @@ def survey_html(tally: Tally, min_confidence: float, channel: int | None) -> str
     """It names recordings only by their paths within the archive."""
     # Every class gets its surest and least sure event before any gets a second.
     ranked = [
-        (rank, sample)
+        (rank, highlight)
         for own in tally.classes.values()
-        for samples in (own.surest, own.least_sure)
-        for rank, sample in enumerate(samples)
+        for highlights in (own.surest, own.least_sure)
+        for rank, highlight in enumerate(highlights)
     ]
     by_recording = defaultdict(list)
-    for _, sample in sorted(ranked, key=lambda each: each[0])[:_PLAYABLE_EVENTS]:
-        by_recording[sample.path].append(sample)
+    for _, highlight in sorted(ranked, key=lambda each: each[0])[:_PLAYABLE_EVENTS]:
+        by_recording[highlight.path].append(highlight)
     cut = map_ordered(lambda path: list(_media_in(path, by_recording[path], channel)), by_recording)
     hours = {*tally.seconds_by_hour, *(hour for own in tally.classes.values() for hour in own.by_hour)}
     return render(
-        "survey.html",
+        "survey/page.html",
         tally=tally,
         days=sorted({day for day, _ in hours}),
         media=dict(each for own in cut for each in own),
@@ -62,16 +61,18 @@ def survey_html(tally: Tally, min_confidence: float, channel: int | None) -> str
     )
 
 
-def _media_in(path: Path, samples: Sequence[Sample], channel: int | None) -> Iterator[tuple[Sample, _Media]]:
-    spans = [_played_span(sample.event) for sample in samples]
+def _media_in(
+    path: Path, highlights: Sequence[Highlight], channel: int | None
+) -> Iterator[tuple[Highlight, _Media]]:
+    spans = [_played_span(highlight.event) for highlight in highlights]
     try:
         sounds = Recording(on_channel(path, channel)).excerpts(spans)
     except AudioError as error:
         log.warning("the page has no audio from %s", error)
         return
-    for sample, (start, _), sound in zip(samples, spans, sounds, strict=True):
-        if start + sound.seconds > sample.event.start:  # a row that was added by hand can lie past the end
-            yield sample, _media(sample.event, sound, start)
+    for highlight, (start, _), sound in zip(highlights, spans, sounds, strict=True):
+        if start + sound.seconds > highlight.event.start:  # a row that was added by hand can lie past the end
+            yield highlight, _media(highlight.event, sound, start)
 
 
 def _slowdown(event: Event) -> int:

@@ -11,7 +11,7 @@ from fewsound.studio.project import FileState, Project
 
 
 @dataclass(frozen=True)
-class ClipView:
+class ClipInfo:
     id: str
     name: str
     seconds: float
@@ -19,10 +19,10 @@ class ClipView:
 
 
 @dataclass(frozen=True)
-class ClassView:
+class ClassInfo:
     id: str
     name: str
-    clips: list[ClipView]
+    clips: list[ClipInfo]
 
 
 @dataclass(frozen=True)
@@ -37,45 +37,45 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class ProjectView:
+class ProjectInfo:
     revision: str
     file: str
     file_id: str
     file_state: FileState
     bin_folder: str
     read_only: bool
-    classes: list[ClassView]
-    background: list[ClipView]
+    classes: list[ClassInfo]
+    background: list[ClipInfo]
     limits: Limits = field(default_factory=Limits)
 
 
 @dataclass(frozen=True)
 class Changed:
-    project: ProjectView
+    project: ProjectInfo
     undo: str | None = None
 
 
-def view_revision(project: Project) -> str:
+def page_revision(project: Project) -> str:
     """It changes with anything that the page shows, and with a restart, which closes the recordings."""
     project.snapshot()
     return f"{project.run_id}-{project.revision}-{project.file_state}"
 
 
-def project_view(project: Project) -> ProjectView:
+def project_info(project: Project) -> ProjectInfo:
     """A read-only server tells nothing of the examples."""
-    revision, snapshot = view_revision(project), project.snapshot()  # in this order, a race costs a refresh
+    revision, snapshot = page_revision(project), project.snapshot()  # in this order, a race costs a refresh
     classifier, ids = snapshot.classifier, snapshot.ids()
     names = classifier.labels if project.read_only else list(ids)
-    clips: dict[str | None, list[ClipView]] = {name: [] for name in (None, *names)}
+    clips: dict[str | None, list[ClipInfo]] = {name: [] for name in (None, *names)}
     for each in () if project.read_only else classifier.examples:
-        clips[each.label].append(ClipView(each.id, each.name, each.seconds, slowdown_for_ears(each)))
-    return ProjectView(
+        clips[each.label].append(ClipInfo(each.id, each.name, each.seconds, slowdown_for_ears(each)))
+    return ProjectInfo(
         revision,
         project.path.name,
         sha256(bytes(project.path)).hexdigest()[:12],
         project.file_state,
         bin_folder(project.path).name,
         project.read_only,
-        [ClassView(ids[name], name, clips[name]) for name in names],
+        [ClassInfo(ids[name], name, clips[name]) for name in names],
         clips[None],
     )

@@ -1,23 +1,41 @@
-"""Audio over HTTP. Python fetches it, since FFmpeg checks no certificate and follows any redirect."""
+"""Live audio from a URL.
 
+Python fetches HTTP, since FFmpeg checks no certificate and follows any redirect. FFmpeg reads RTSP.
+"""
+
+import logging
 import ssl
 from collections.abc import Iterator
 from http.client import HTTPException, HTTPResponse, responses
+from itertools import chain
 from typing import Any
 from urllib import request
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
+
+import av
 
 from fewsound.arrays import Floats
 from fewsound.audio.address import Address
 from fewsound.audio.decode import AudioStream
 from fewsound.audio.headers import is_placeholder
 from fewsound.audio.inputs import Pipe
-from fewsound.audio.live import PATIENCE_S, Source, UnreachableError, pipe, source_of
-from fewsound.audio.restarts import as_file
+from fewsound.audio.live import PATIENCE_S, Source, UnreachableError, as_file, pipe, source_of
+from fewsound.audio.mixing import Mixer, pick_channel
+from fewsound.audio.sound import checked_rate
 from fewsound.errors import AudioError
 
 _CHUNK_BYTES = 1 << 16
+
+_RTSP_OPTIONS = {
+    "allowed_media_types": "audio",  # the picture is not even sent
+    "rtsp_flags": "prefer_tcp",  # UDP loses packets while the reader is busy
+    "protocol_whitelist": "tcp,udp,rtp",
+    "analyzeduration": "100000",
+}
+_JITTER_S = 0.25  # of a camera's timestamps
+
+log = logging.getLogger(__name__)
 
 
 def http_stream(address: Address, rate: int | None, channels: int = 1, channel: int | None = None) -> Source:
@@ -49,8 +67,8 @@ def http_stream(address: Address, rate: int | None, channels: int = 1, channel: 
         )
     except AudioError as error:
         response.close()
-        kind = response.headers.get("Content-Type", "").lower()
-        raise breaks[0] if breaks and "text/" not in kind and "mpegurl" not in kind else error from None
+        media = response.headers.get("Content-Type", "").lower()
+        raise breaks[0] if breaks and "text/" not in media and "mpegurl" not in media else error from None
     return Source(name, source.rate, blocks())
 
 
@@ -90,3 +108,42 @@ def _get(address: Address) -> HTTPResponse:
 def _unreachable(name: str, error: object) -> UnreachableError:
     reason = "no answer" if isinstance(error, TimeoutError) else getattr(error, "strerror", None)
     return UnreachableError(f"{name}: {reason or 'the connection broke, or this is not HTTP'}")
+
+
+def rtsp_stream(address: Address, channel: int | None = None) -> Source:
+    """The blocks never run out: the stream's end is an error."""
+    name, frames = str(address), _rtsp_frames(address)
+    first = next(frames)
+    rate = checked_rate(first.sample_rate, name)
+
+    def blocks() -> Iterator[Floats]:
+        mixer, due = Mixer(rate, name), None
+        for frame in chain([first], frames):
+            if frame.sample_rate != rate:
+                raise UnreachableError(f"{name}: its sample rate changed")
+            if due is not None and frame.time is not None and frame.time > due + _JITTER_S:
+                log.warning("%s: lost %.2f s of audio on the way here", name, frame.time - due)
+            due = None if frame.time is None else frame.time + frame.samples / rate
+            pcm = frame.to_ndarray()
+            pcm = pcm.T if frame.format.is_planar else pcm.reshape(frame.samples, -1)
+            yield mixer.mix(pick_channel(pcm, channel, name))
+
+    return Source(name, rate, blocks())
+
+
+def _rtsp_frames(address: Address) -> Iterator[av.AudioFrame]:
+    try:
+        url = address.url_with_password
+        with av.open(url, "r", "rtsp", container_options=_RTSP_OPTIONS, timeout=PATIENCE_S) as container:
+            if not (tracks := [track for track in container.streams.audio if track.codec_context]):
+                raise AudioError(f"{address}: the stream has no sound track that can be decoded")
+            for packet in container.demux(tracks[0]):
+                try:
+                    yield from packet.decode()
+                except av.InvalidDataError:
+                    continue  # the timestamps show how much is lost
+    except av.FFmpegError as error:  # its text quotes the URL
+        reason = "no answer" if isinstance(error, av.ExitError) else error.strerror
+        is_refusal = isinstance(error, av.HTTPClientError)
+        raise (AudioError if is_refusal else UnreachableError)(f"{address}: {reason}") from None
+    raise UnreachableError(f"{address}: the stream ended")
