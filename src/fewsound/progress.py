@@ -1,4 +1,4 @@
-"""Progress bars on standard error, for work long enough to need one."""
+"""Telling how work goes: bars on standard error, for work long enough to need one, and counts in words."""
 
 import sys
 from collections.abc import Iterable
@@ -14,3 +14,7 @@ def progress(items: Iterable[T], total: int | None, description: str) -> Iterabl
     from tqdm import tqdm
 
     return tqdm(items, total=total, desc=description, delay=1, leave=False, dynamic_ncols=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -21,8 +21,9 @@ from fewsound.cli.arguments import (
     positive,
     refuse,
 )
-from fewsound.cli.output import EVENT_COLUMNS, Failures, Record, counted, print_records, say
+from fewsound.cli.output import EVENT_COLUMNS, Failures, Record, print_records, say
 from fewsound.errors import DataError
+from fewsound.progress import counted
 
 if TYPE_CHECKING:
     from fewsound.detection import Scanned
@@ -105,10 +106,7 @@ def detect(arguments: argparse.Namespace) -> int:
     survey = Survey(classifier, failures.report, arguments.min_confidence, channel, arguments.cluster)
     if output:
         form = "csv" if arguments.format == "table" else arguments.format
-        done = survey.fill(output, form, archive_root(inputs), paths, arguments.timezone, clips)
-        if done.new_recordings:
-            say(f"Found {counted(done.new_events, 'event')} in {counted(done.new_recordings, 'recording')}.")
-        say(f"In all, {counted(done.events, 'event')}: {done.table} lists them, and {done.page} shows them.")
+        survey.fill(output, form, archive_root(inputs), paths, arguments.timezone, clips)
     else:
         _print(clips.cutting(survey.scan(paths)) if clips else survey.scan(paths), arguments.format, channel)
     if clips:

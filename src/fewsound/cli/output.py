@@ -53,10 +53,6 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
-
-
 def print_records(records: Iterable[Record], columns: Sequence[str], form: str, live: bool = False) -> None:
     """Print as they come. JSON lines carry every key; `live` holds no row back to measure a table."""
     if form == "jsonl":

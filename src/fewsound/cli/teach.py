@@ -13,8 +13,9 @@ from fewsound.cli.arguments import (
     add_split,
     command,
 )
-from fewsound.cli.output import counted, say
+from fewsound.cli.output import say
 from fewsound.errors import ClassifierFileError, DataError
+from fewsound.progress import counted
 
 
 def register(commands: Commands) -> None:

@@ -13,23 +13,12 @@ from fewsound.detection import Detector, Scanned, scan_each
 from fewsound.detection.matches import Template
 from fewsound.encoders.loading import load_encoder
 from fewsound.errors import EncoderError
-from fewsound.progress import progress
+from fewsound.progress import counted, progress
 from fewsound.survey.clips import SurveyClips
 from fewsound.survey.cluster import map_on_cluster
 from fewsound.survey.found import OnError
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a run added to a folder of results, and what the folder now holds."""
-
-    new_events: int
-    new_recordings: int
-    events: int
-    table: Path
-    page: Path
 
 
 @dataclass(frozen=True)
@@ -67,7 +56,7 @@ class Survey:
         paths: Sequence[Path],
         zone: tzinfo | None = None,
         clips: SurveyClips | None = None,
-    ) -> Summary:
+    ) -> None:
         """Write the results that `output` lacks for `paths`, which lie under `root`, and sum it all up."""
         from fewsound.survey.page import survey_html
         from fewsound.survey.results import SurveyFolder
@@ -75,10 +64,10 @@ class Survey:
 
         settings = {"classifier": self.classifier.fingerprint, "--min-confidence": self.min_confidence}
         folder = SurveyFolder(output, root, form, self.channel, settings)
-        events, recordings = folder.complete(paths, self.scan, self.on_error)
+        folder.complete(paths, self.scan, self.on_error)
         table = folder.sum_up(tally := Tally(self.classifier.labels, zone), clips)
         page = folder.write_page(survey_html(tally, self.min_confidence, self.channel))
-        return Summary(events, recordings, tally.events, table, page)
+        log.info("In all, %s: %s lists them, and %s shows them.", counted(tally.events, "event"), table, page)
 
     def _on_cluster(self, paths: Sequence[Path], address: str) -> Iterator[Scanned]:
         detector, encoder = self.classifier.detector, self.classifier.encoder

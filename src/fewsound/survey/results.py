@@ -13,7 +13,7 @@ from fewsound.annotations.events import ALL_EVENTS, RESULT_INFIX, SURVEY_SETTING
 from fewsound.data.names import listed
 from fewsound.detection import Scanned
 from fewsound.errors import DataError, FewsoundError
-from fewsound.progress import progress
+from fewsound.progress import counted, progress
 from fewsound.storage import ResumableFolder, digest_of
 from fewsound.survey.clips import SurveyClips
 from fewsound.survey.found import Found, OnError, absolute, failing_alone
@@ -48,8 +48,8 @@ class SurveyFolder:
 
     def complete(
         self, recordings: Sequence[Path], scan: Callable[[list[Path]], Iterable[Scanned]], on_error: OnError
-    ) -> tuple[int, int]:
-        """Scan the recordings that are not done. Returns how many events and recordings that added."""
+    ) -> None:
+        """Scan the recordings that are not done."""
         left, done = {}, 0
         for recording in recordings:
             with failing_alone(recording, on_error):
@@ -58,13 +58,14 @@ class SurveyFolder:
                 else:
                     left[recording] = stamp
         if done:
-            log.info("Already done: %s recording%s.", f"{done:,}", "s" * (done != 1))
+            log.info("Already done: %s.", counted(done, "recording"))
         events = written = 0
         for scanned in scan(list(left)):
             with failing_alone(recording := Path(scanned.name), on_error):
                 self._write(recording, scanned, left[recording])
                 events, written = events + len(scanned.events), written + 1
-        return events, written
+        if written:
+            log.info("Found %s in %s.", counted(events, "event"), counted(written, "recording"))
 
     def sum_up(self, tally: Tally, clips: SurveyClips | None) -> Path:
         """Count and cut what any run has found, with the user's edits. Returns the table of it all."""
