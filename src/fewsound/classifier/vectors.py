@@ -1,9 +1,8 @@
 """The vectors of a classifier's examples, kept up to date with as little embedding as possible."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -49,13 +48,16 @@ def update_vectors(known: Vectors, examples: Sequence[Example], encoder: Encoder
         if is_current and example.id in known.rows and (example.label is not None or known.piece_s == piece_s)
     }
     if missing := [example for example in examples if example.id not in rows]:
-        counts = [1 if each.label else max(1, int(each.seconds * slowdown / piece_s)) for each in missing]
-        pieces = chain.from_iterable(map(_pieces, missing, counts))
-        vectors = np.split(embed(pieces, slowed(encoder, slowdown)), np.cumsum(counts)[:-1])
-        rows |= {example.id: own for example, own in zip(missing, vectors, strict=True)}
+        counts: list[int] = []
+
+        def pieces() -> Iterator[Sound]:  # one example's audio at a time
+            for example in missing:
+                sound = example.sound()
+                counts.append(1 if example.label else max(1, int(sound.seconds * slowdown / piece_s)))
+                yield from (
+                    replace(sound, samples=each) for each in np.array_split(sound.samples, counts[-1])
+                )
+
+        vectors = embed(pieces(), slowed(encoder, slowdown))
+        rows |= zip((each.id for each in missing), np.split(vectors, np.cumsum(counts)[:-1]), strict=True)
     return Vectors(encoder.identity, slowdown, piece_s, rows)
-
-
-def _pieces(example: Example, count: int) -> list[Sound]:
-    sound = example.sound()
-    return [Sound(samples, sound.rate, sound.name) for samples in np.array_split(sound.samples, count)]
