@@ -1,5 +1,7 @@
 """Sounds above 8 kHz."""
 
+import re
+
 import numpy as np
 import pytest
 from scenes import hiss, place, sweep, timeline
@@ -53,6 +55,14 @@ def test_search_hears_bats(night, tmp_path):
 def test_a_recording_that_cannot_hold_the_sound_is_pointed_out(bats, night, caplog):
     assert list(bats.detect(night.at_rate(16000))) == []
     assert "nothing above 8000 Hz" in caplog.text
+
+
+def test_a_survey_points_out_each_low_rate_once(bats, night, tmp_path, run):
+    bats.save(tmp_path / "m")
+    for number, rate in enumerate([16000, 16000, 22050, 16000, RATE]):
+        write_wav(tmp_path / "survey" / f"{number}.wav", night.at_rate(rate))
+    err = run("detect", tmp_path / "m", tmp_path / "survey")[2]
+    assert sorted(re.findall(r"nothing above (\d+) Hz", err)) == ["11025", "8000"]
 
 
 @pytest.mark.parametrize("seconds", [0.002, 0.02, 1.0])

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fewsound.annotations import Event
 from fewsound.arrays import Floats
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 class Detector:
     encoder: Encoder
     templates: Sequence[Template]
+    _first_at_rate: dict[int, str] = field(default_factory=dict, init=False, repr=False)
 
     def stricter(self, strictness: Mapping[str, float]) -> "Detector":
         def moved(template: Template) -> Template:
@@ -29,8 +30,10 @@ class Detector:
 
     def warn_if_too_low(self, name: str, rate: int) -> None:
         """Finding nothing in audio that cannot hold the sound would be a silent loss."""
+        if self._first_at_rate.setdefault(rate, name) != name:  # a survey can hold thousands alike
+            return
         if missed := sorted({template.label for template in self.templates if template.low_hz > rate / 2}):
-            message = "%s: recorded at %d Hz, so it holds nothing above %d Hz, where %s would be"
+            message = "%s, like any audio at %d Hz, holds nothing above %d Hz, where %s would be"
             log.warning(message, name, rate, rate / 2, ", ".join(missed))
 
 
