@@ -122,3 +122,13 @@ def test_an_upload_has_no_name_that_a_kill_could_leave(tmp_path, monkeypatch):
         path.write_bytes(wav("bird"))
         sound = decode_recording(path, "bird", lambda: None).sound
         assert sound.seconds > 0 and list(tmp_path.iterdir()) == []
+
+
+def test_an_open_recording_follows_a_change_of_strictness(client, model, run):
+    desk = Desk(client, sound := scene(["knock", "alarm"]))
+    before = desk.event("knock")["confidence"]
+    assert run("tune", model, "knock", "--strictness", 0.3)[0] == 0
+    expected = max(
+        event.confidence for event in Classifier.load(model).detect(sound) if event.label == "knock"
+    )
+    assert desk.event("knock")["confidence"] == pytest.approx(expected, abs=1e-6) and expected < before - 1e-6

@@ -96,7 +96,7 @@ class Review:
     def follow(self, snapshot: Snapshot) -> Search:
         """The search with the examples of `snapshot`, which is begun if need be. A rename needs none."""
         with self._lock:
-            if self.search.snapshot.clip_classes() != snapshot.clip_classes():
+            if _taught(self.search.snapshot) != _taught(snapshot):
                 self.search.is_cancelled = True
                 self.search = Search(snapshot, self.recording, self.search)
                 self.search.start()
@@ -123,3 +123,9 @@ class Review:
             if item.status in statuses
         )
         return list(map(self.upload.timed, events))
+
+
+def _taught(snapshot: Snapshot) -> object:
+    """What the events depend on, without the classes' names."""
+    ids, strictness = snapshot.ids(), snapshot.classifier.strictness
+    return snapshot.clip_classes(), {ids[label]: value for label, value in strictness.items()}
