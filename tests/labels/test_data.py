@@ -152,3 +152,10 @@ def test_impossible_episodes_are_refused_with_the_numbers():
         draw_episodes(list("aaabb"), ways=2, shots=2, count=1)
     with pytest.raises(DataError, match="too few groups"):
         draw_episodes(list("aabb"), ways=2, shots=1, count=1, groups=list("xxxx"))
+
+
+def test_a_row_that_names_a_folder_is_refused(tmp_path):
+    touch(tmp_path, "cats/a.wav", "cats/b.wav", "dog.wav")
+    (tmp_path / "list.csv").write_text("file,label\ndog.wav,dog\ncats,cat\n")
+    with pytest.raises(DataError, match="line 3: cats is a folder"):
+        read_labelled(tmp_path / "list.csv")

@@ -1,5 +1,6 @@
 """A CSV that lists clips and their labels."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,6 +33,8 @@ def read_manifest(
     clips: dict[Path | int, LabelledClip] = {}
     for row in rows:
         label, path = label_in(row, row.cells["label"]), None if held else locator.locate(row)
+        if path and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a long name)
+            raise row.error(f"{row.cells['file']} is a folder; give each clip a row")
         split = split_name(row.cells.get("split", "")) or None
         group = class_key(row.cells.get("group", "")) or None
         earlier = clips.setdefault(
