@@ -166,3 +166,8 @@ def test_threads_can_be_set_and_follow_a_container_quota(monkeypatch, tmp_path):
     (tmp_path / "cpu.max").write_text("50000 100000\n")
     monkeypatch.setattr("fewsound.parallel._CGROUP", tmp_path)
     assert _usable_cores.__wrapped__() == 1
+
+
+def test_check_spells_out_that_a_clip_would_get_no_label(run):
+    run("add", "home.fewsound", "knock", "new/hiss.wav")
+    assert "hiss.wav  (none of these)" in run("check", "home.fewsound")[1]

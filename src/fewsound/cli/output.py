@@ -75,7 +75,7 @@ def print_records(records: Iterable[Record], columns: Sequence[str], form: str, 
 
 def _table_cell(column: str, value: object) -> str:
     if value is None:
-        return NONE_OF_THESE if column == "label" else ""
+        return NONE_OF_THESE if column in ("label", "got") else ""
     if isinstance(value, datetime):
         return iso_time(value)
     if isinstance(value, float):
