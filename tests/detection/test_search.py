@@ -5,6 +5,7 @@ from sounds import write_wav
 from fewsound import FewsoundError, search
 from fewsound.audio import read
 from fewsound.demo import generate
+from fewsound.detection.searching import write_clips
 from fewsound.encoders.whisper.encoder import WhisperEncoder
 from fewsound.storage import cache_folder
 
@@ -59,3 +60,13 @@ def test_a_corrupt_or_unwritable_cache_only_costs_time(archive, tmp_path, monkey
     (tmp_path / "file").touch()
     monkeypatch.setenv("FEWSOUND_CACHE", str(tmp_path / "file"))
     assert found("bird", archive, 2) == expected
+
+
+def test_a_clip_does_not_replace_another_sound(archive, tmp_path):
+    matches = search(generate("knock", 0), archive, top=1, encoder="fast")
+    (first,) = write_clips(matches, tmp_path / "clips")
+    sound = first.read_bytes()
+    assert write_clips(matches, tmp_path / "clips") == [first]
+    first.write_bytes(b"mine")
+    (second,) = write_clips(matches, tmp_path / "clips")
+    assert (first.read_bytes(), second.read_bytes()) == (b"mine", sound)

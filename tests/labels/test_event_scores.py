@@ -4,6 +4,7 @@ from itertools import permutations
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from recorders import write_recording
 from scenes import household, scene
 from sounds import write_wav
 
@@ -80,3 +81,18 @@ def test_evaluate_runs_the_dcase_task(tmp_path, run):
         "evaluate", tmp_path, "--dcase", "--encoder", "fast", "--encoder", "default", "--format", "jsonl"
     )
     assert [row[-1] for row in scores(both)] == ["fast", "fast", "default", "default"]
+
+
+@pytest.mark.parametrize("source", [["--model", "m"], ["--dcase", "--encoder", "fast"]])
+def test_evaluate_hears_the_chosen_channel(tmp_path, monkeypatch, run, source):
+    monkeypatch.chdir(tmp_path)
+    calls = [1, 3, 5, 7, 9, 11]
+    other = scene([("bird", at) for at in calls[:5]], 13).samples
+    write_recording(tmp_path / "a.wav", other, scene([("bird", at) for at in calls], 13).samples)
+    (tmp_path / "a.txt").write_text("".join(f"{at}\t{at + 1}\tbird\n" for at in calls))
+    household().save("m")
+    misses = [
+        scores(run("evaluate", "a.wav", *source, "--channel", channel, "--format", "jsonl"))[-1][-1]
+        for channel in (1, 2)
+    ]
+    assert misses == [1, 0]

@@ -89,6 +89,8 @@ def test_a_mark_past_the_end_is_named(survey, run, line):
         ),
         "evaluate s --detections d --enrol=a",
         "evaluate s --detections d --encoder=default",
+        "evaluate s --detections d --channel=2",
+        "evaluate s --channel=2",
         "evaluate s --iou=0.5",
         "evaluate s --min-confidence=0.5",
         "evaluate s --open-set --centroid",
