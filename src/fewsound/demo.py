@@ -10,6 +10,9 @@ from fewsound.audio import Sound, to_wav
 from fewsound.encoders.generated import noise
 
 RATE_HZ = 16000
+HALLWAY = (("doorbell", 2), ("knock", 6), ("bird", 11), ("alarm", 15))
+"""What is in the long recording, and the second at which each begins."""
+_HALLWAY_S, _ROOM_LEVEL = 20, 0.005
 _TIME = np.arange(RATE_HZ) / RATE_HZ
 
 
@@ -55,14 +58,24 @@ def generate(name: str, seed: int) -> Sound:
     if name != "hiss":
         clean = SOUNDS[name](random.uniform(0.93, 1.07), random.uniform(0.85, 1.15))
         samples = samples + random.uniform(0.3, 0.7) * clean / np.abs(clean).max()
-    return Sound((np.rint(samples * 32768) / 32768).astype(np.float32), RATE_HZ, f"{name}-{seed}.wav")
+    return _as_16_bit(samples, f"{name}-{seed}.wav")
+
+
+def hallway() -> Sound:
+    samples = _ROOM_LEVEL * noise(np.random.default_rng(0), _HALLWAY_S * RATE_HZ, 1)
+    for name, at_s in HALLWAY:
+        samples[at_s * RATE_HZ : (at_s + 1) * RATE_HZ] += 0.5 * generate(name, 7).samples
+    return _as_16_bit(samples, "hallway.wav")
 
 
 def write_demo(folder: Path) -> None:
-    """Write `clips/<class>/` with five examples each, and `new/` with one more of each and some hiss."""
-    places = [(folder / "clips" / name, name, seed) for name in SOUNDS for seed in range(1, 6)]
-    places += [(folder / "new", name, 6) for name in (*SOUNDS, "hiss")]
-    for place, name, seed in places:
-        sound = generate(name, seed)
+    """Write `clips/<class>/` with five examples each, `new/` with one more and some hiss, and the hallway."""
+    sounds = [(folder / "clips" / name, generate(name, seed)) for name in SOUNDS for seed in range(1, 6)]
+    sounds += [(folder / "new", generate(name, 6)) for name in (*SOUNDS, "hiss")]
+    for place, sound in [*sounds, (folder, hallway())]:
         place.mkdir(parents=True, exist_ok=True)
         (place / sound.name).write_bytes(to_wav(sound))
+
+
+def _as_16_bit(samples: Floats, name: str) -> Sound:
+    return Sound((np.rint(samples * 32768) / 32768).astype(np.float32), RATE_HZ, name)

@@ -9,7 +9,7 @@ import pytest
 from sounds import write_classes, write_wav
 
 from fewsound import embed
-from fewsound.demo import SOUNDS, generate
+from fewsound.demo import HALLWAY, SOUNDS, generate
 from fewsound.errors import FewsoundError, MissingExtraError, require_extra
 from fewsound.parallel import _usable_cores, map_ordered, thread_count
 
@@ -32,14 +32,11 @@ def records(out):
 
 def test_demo(run):
     status, out, _ = run("demo")
-    assert status == 0
-    assert [line.split()[1] for line in out.splitlines()[1:]] == [
-        "alarm",
-        "bird",
-        "doorbell",
-        "(none",
-        "knock",
-    ]
+    predictions, events = (
+        [row.split() for row in table.splitlines()[1:]] for table in out.split("path ")[1:]
+    )
+    assert status == 0 and [row[1] for row in predictions] == ["alarm", "bird", "doorbell", "(none", "knock"]
+    assert [(row[3], round(float(row[1]))) for row in events] == list(HALLWAY)
 
 
 def test_predict_in_each_format(run):

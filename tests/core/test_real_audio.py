@@ -20,6 +20,16 @@ def test_one_shot_accuracy(shared_data, name, floor):
     assert EmbeddedSet.of(shared_data / name, split="test").accuracy(episodes=2000).mean >= floor
 
 
+def test_the_best_preset_knows_words_from_one_clip(shared_data):
+    words = {}
+    for clip in in_split(read_labelled(shared_data / "speech_commands"), "test"):
+        words.setdefault(clip.label, []).append(clip.clip)
+    words = dict(sorted(words.items())[:5])
+    classifier = Classifier.fit({word: paths[0] for word, paths in words.items()}, "best")
+    right = [each.closest == word for word, paths in words.items() for each in classifier.predict(paths[1:7])]
+    assert len(right) == 30 and sum(right) >= 27
+
+
 def test_words_survive_quietness_and_a_long_wait(shared_data):
     words = {}
     for clip in in_split(read_labelled(shared_data / "speech_commands"), "validation"):

@@ -86,9 +86,9 @@ def test_evaluate_runs_the_dcase_task(tmp_path, run):
 @pytest.mark.parametrize("source", [["--model", "m"], ["--dcase", "--encoder", "fast"]])
 def test_evaluate_hears_the_chosen_channel(tmp_path, monkeypatch, run, source):
     monkeypatch.chdir(tmp_path)
-    calls = [1, 3, 5, 7, 9, 11]
-    other = scene([("bird", at) for at in calls[:5]], 13).samples
-    write_recording(tmp_path / "a.wav", other, scene([("bird", at) for at in calls], 13).samples)
+    calls = [1, 5, 9, 13, 17, 21]
+    other = scene([("bird", at) for at in calls[:5]], 23).samples
+    write_recording(tmp_path / "a.wav", other, scene([("bird", at) for at in calls], 23).samples)
     (tmp_path / "a.txt").write_text("".join(f"{at}\t{at + 1}\tbird\n" for at in calls))
     household().save("m")
     misses = [
