@@ -13,6 +13,7 @@ import onnx
 from fewsound.arrays import Floats
 from fewsound.audio.sound import SILENT_SPAN
 from fewsound.classifier import Classifier
+from fewsound.encoders.frozen import FrozenEncoder
 from fewsound.encoders.graph import FLOAT, INT64, Graph
 from fewsound.encoders.whisper.encoder import WhisperEncoder
 from fewsound.errors import EncoderError
@@ -30,13 +31,13 @@ _DESCRIPTION = (
 def export_onnx(classifier: Classifier, path: PathLike) -> int:
     """Write the file, atomically. Returns the sample rate that it takes, in Hz."""
     classifier = copy.copy(classifier)  # another thread may be changing it
-    if not isinstance(classifier.encoder, WhisperEncoder):
+    if not isinstance(classifier.encoder, WhisperEncoder | FrozenEncoder):
         raise EncoderError(
             f"a classifier on the encoder {classifier.encoder.source} cannot be exported, only one on a "
             "Whisper encoder; pass --encoder default to export the same examples with that"
         )
     head = _head_graph(classifier.head)
-    model = onnx.load_from_string(classifier.encoder.graph("clip"))
+    model = onnx.load_from_string(classifier.encoder.graph())
     model.graph.node.extend(head.node)
     model.graph.initializer.extend(head.initializer)
     del model.graph.output[:]

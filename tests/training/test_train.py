@@ -236,8 +236,8 @@ def test_a_damaged_or_newer_folder_is_refused(models, tmp_path):
     weights.write_bytes(weights.read_bytes()[:-4] + b"oops")
     with pytest.raises(EncoderError, match=r"weights\.safetensors: damaged"):
         load_encoder(tmp_path)
-    description.write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(EncoderError, match="format version 2 is newer"):
+    description.write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(EncoderError, match="format version 3 is newer"):
         load_encoder(tmp_path)
     description.write_text("[1")
     with pytest.raises(EncoderError, match=r"encoder\.json: damaged"):

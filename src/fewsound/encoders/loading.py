@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from fewsound.backbones.names import HUB_IDS, is_ecapa, source_of
+from fewsound.encoders.frozen import FrozenEncoder
 from fewsound.encoders.protocol import Encoder
 from fewsound.encoders.whisper.checkpoint import (
     Weights,
@@ -52,8 +53,7 @@ def detecting_encoder(encoder: Encoder) -> Encoder:
 
     Detection reads none of what was trained, and its shipped numbers fit only the preset that they ship with.
     """
-    built_on = encoder.built_on if isinstance(encoder, WhisperEncoder) else None
-    return load_encoder(built_on) if built_on else encoder
+    return load_encoder(encoder.built_on) if isinstance(encoder, FrozenEncoder) else encoder
 
 
 @cache

@@ -16,37 +16,26 @@ from fewsound.encoders.whisper.recipe import Dense, View
 from fewsound.errors import EncoderError
 from fewsound.storage import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no backbone of the kind "preset", and always a readout
 DESCRIPTION_FILE = "encoder.json"
 WEIGHTS_FILE = "weights.safetensors"
 
 
-def save_trained(folder: Path, backbone: StoredBackbone, view: View, training: Mapping[str, Any]) -> None:
+def save_trained(
+    folder: Path, backbone: StoredBackbone, view: View | None, training: Mapping[str, Any]
+) -> None:
     """`view` covers all of the backbone's blocks. `training` is a record that loading does not read."""
-    arrays = {f"backbone.{name}": value for name, value in backbone.weights.items()}
-    arrays |= {"readout.mean": view.mean, "readout.scale": view.scale}
-    for index, layer in enumerate(view.layers):
-        arrays[f"readout.{index}.weight"] = layer.weight
-        if layer.bias is not None:
-            arrays[f"readout.{index}.bias"] = layer.bias
-    weights = safetensors.numpy.save({name: np.asarray(value, order="C") for name, value in arrays.items()})
-    layers = [{"relu": layer.relu, "exact": layer.exact} for layer in view.layers]
-    description = {
-        "format_version": FORMAT_VERSION,
-        "weights_sha256": hashlib.sha256(weights).hexdigest(),
-        "backbone": {
-            "kind": backbone.kind,
-            "blocks": backbone.blocks,
-            "configuration": backbone.configuration,
-        },
-        "readout": {"unit_blocks": view.unit_blocks, "layers": layers, "unit_output": view.unit_output},
-        "training": training,
-    }
+    description, weights = _packed(backbone, view)
     # Both are written in full before either replaces an earlier encoder's file.
     with atomic_write(folder / DESCRIPTION_FILE) as text, atomic_write(folder / WEIGHTS_FILE) as binary:
-        text.write(json.dumps(description, indent=1).encode())
+        text.write(json.dumps({**description, "training": training}, indent=1).encode())
         text.flush()
         binary.write(weights)
+
+
+def as_saved(backbone: StoredBackbone, view: View | None, source: str) -> Encoder:
+    """The encoder that saving these and loading them again would give."""
+    return _unpacked(*_packed(backbone, view), source)
 
 
 def read_description(folder: Path) -> dict[str, Any]:
@@ -70,17 +59,40 @@ def load_trained(folder: Path) -> Encoder:
         weights = (folder / WEIGHTS_FILE).read_bytes()
         if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
             raise EncoderError(f"{folder / WEIGHTS_FILE}: damaged, or from another training run")
-        arrays = safetensors.numpy.load(weights)
-        backbone = StoredBackbone(**description["backbone"], weights=_under("backbone.", arrays))
-        view = _view(backbone.blocks, description["readout"], _under("readout.", arrays))
-        defining = json.dumps(
-            [description[key] for key in ("weights_sha256", "backbone", "readout")], sort_keys=True
-        )
-        return backbone.encoder(str(folder), hashlib.sha256(defining.encode()).hexdigest(), view)
+        return _unpacked(description, weights, str(folder))
     except OSError as error:
         raise EncoderError(f"{error.filename}: {error.strerror}") from error
     except (KeyError, TypeError) as error:
         raise EncoderError(f"{folder / DESCRIPTION_FILE}: damaged ({error!r})") from error
+
+
+def _packed(backbone: StoredBackbone, view: View | None) -> tuple[dict[str, Any], bytes]:
+    arrays, readout = {f"backbone.{name}": value for name, value in backbone.weights.items()}, None
+    if view:
+        arrays |= {"readout.mean": view.mean, "readout.scale": view.scale}
+        for index, layer in enumerate(view.layers):
+            arrays[f"readout.{index}.weight"] = layer.weight
+            if layer.bias is not None:
+                arrays[f"readout.{index}.bias"] = layer.bias
+        layers = [{"relu": layer.relu, "exact": layer.exact} for layer in view.layers]
+        readout = {"unit_blocks": view.unit_blocks, "layers": layers, "unit_output": view.unit_output}
+    weights = safetensors.numpy.save({name: np.asarray(value, order="C") for name, value in arrays.items()})
+    description = {
+        "format_version": FORMAT_VERSION,
+        "weights_sha256": hashlib.sha256(weights).hexdigest(),
+        "backbone": {name: getattr(backbone, name) for name in ("kind", "blocks", "configuration")},
+        "readout": readout,
+    }
+    return description, weights
+
+
+def _unpacked(description: Mapping[str, Any], weights: bytes, source: str) -> Encoder:
+    arrays, readout = safetensors.numpy.load(weights), description["readout"]
+    backbone = StoredBackbone(**description["backbone"], weights=_under("backbone.", arrays))
+    view = None if readout is None else _view(backbone.blocks, readout, _under("readout.", arrays))
+    defining = [description[key] for key in ("weights_sha256", "backbone", "readout")]
+    fingerprint = hashlib.sha256(json.dumps(defining, sort_keys=True).encode()).hexdigest()
+    return backbone.encoder(source, fingerprint, view)
 
 
 def _view(blocks: int, readout: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> View:

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fewsound.arrays import Floats
 from fewsound.encoders.external.onnx_file import OnnxEncoder
+from fewsound.encoders.frozen import FrozenEncoder
 from fewsound.encoders.protocol import Encoder, ViewPrior
 from fewsound.encoders.runtime import open_session
 from fewsound.encoders.whisper.encoder import WhisperEncoder
@@ -20,7 +21,7 @@ from fewsound.encoders.whisper.recipe import Readout, View, plain_recipe
 
 @dataclass(frozen=True, eq=False)
 class StoredBackbone:
-    """`blocks` is the number of equal parts in its vector. Of the kinds, whisper and onnx need no torch."""
+    """`blocks` counts the equal parts of its vector. The kinds whisper, onnx and preset need no torch."""
 
     kind: str
     blocks: int
@@ -36,6 +37,11 @@ class StoredBackbone:
         layers = sum(name.endswith("fc1.weight") for name in weights)
         return cls("whisper", len(plain_recipe(layers).blocks), {"layers": layers}, weights)
 
+    @classmethod
+    def of_preset(cls, name: str, graph: bytes, views: Sequence[ViewPrior]) -> Self:
+        configuration = {"preset": name, "views": [asdict(view) for view in views]}
+        return cls("preset", 1, configuration, {"model": np.frombuffer(graph, np.uint8)})
+
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(json.dumps([self.kind, self.configuration], sort_keys=True).encode())
@@ -48,6 +54,10 @@ class StoredBackbone:
         if self.kind == "whisper":
             recipe, readout = plain_recipe(self.configuration["layers"]), Readout((view,) if view else ())
             return WhisperEncoder(source, fingerprint, recipe, lambda: (self.weights, readout))
+        if self.kind == "preset":
+            model, preset = self.weights["model"].tobytes(), self.configuration["preset"]
+            views = [ViewPrior(**each) for each in self.configuration["views"]]
+            return FrozenEncoder(source, f"{preset}-{fingerprint[:24]}", model, views, preset)
         if self.kind == "onnx":
             bare: Encoder = OnnxEncoder(self.weights["model"].tobytes(), source)
         else:

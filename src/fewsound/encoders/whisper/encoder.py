@@ -24,8 +24,6 @@ class WhisperEncoder:
     """`fingerprint` must change with what `parts` returns; that is called only if a graph is not cached."""
 
     sample_rate = RATE_HZ
-    built_on: str | None = None
-    """The name of the preset that `train` began from, if it made this encoder."""
 
     def __init__(
         self,
