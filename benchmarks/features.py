@@ -121,7 +121,7 @@ def _on_clips(
         lambda: peers.logistic_accuracy(vectors, draw_episodes(labels, ways=5, shots=1, count=episodes)),
     )
     yield Feature(
-        f"train, {size}, `whiten` on whisper-tiny",
+        f"train, {size}, `whiten` on `default`",
         lambda: train(clips, place / "encoder", method="whiten"),
         ["train", clips, "--method", "whiten", "-o", place / "encoder-too"],
         None,

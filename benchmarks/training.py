@@ -75,7 +75,7 @@ def time_fewsound(source: str, clips: ClipSet, settings: Settings, budget_s: flo
     stage = trainer.method.stages[0]
     step_s = seconds_a_call(lambda: trainer.step(stage, BATCH, 0), budget_s)
     return step_s, seconds_a_call(
-        lambda: vectors.augmented_waveforms(clips, BATCH, 0), budget_s / 4
+        lambda: vectors.augmented_waveforms(clips, BATCH, 0, settings.semitones), budget_s / 4
     ) if stage.augments else 0
 
 

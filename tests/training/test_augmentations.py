@@ -65,18 +65,20 @@ def test_the_time_shift_wraps_around():
 
 def test_a_view_depends_on_its_seed_and_not_on_its_neighbours():
     clips = torch.stack([tone(300), tone(700), tone(300)])
-    views = augment(clips, RATE, generators(0, 1, 2))
-    assert torch.equal(views, augment(clips, RATE, generators(0, 1, 2)))
-    torch.testing.assert_close(views[1], augment(clips[1:2], RATE, generators(1))[0], atol=2e-3, rtol=0)
+    views = augment(clips, RATE, generators(0, 1, 2), 15)
+    assert torch.equal(views, augment(clips, RATE, generators(0, 1, 2), 15))
+    torch.testing.assert_close(views[1], augment(clips[1:2], RATE, generators(1), 15)[0], atol=2e-3, rtol=0)
     assert (views[0] - views[2]).std() > 0.1
 
 
 def test_silence_stays_silent():
-    assert augment(torch.zeros(1, 1600), RATE, generators(0)).abs().max() < 1e-6
+    assert augment(torch.zeros(1, 1600), RATE, generators(0), 15).abs().max() < 1e-6
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_the_gpu_gives_the_same_views():
     clips = torch.stack([tone(300), tone(700)])
-    on_cpu, on_gpu = (augment(clips.to(device), RATE, generators(0, 1)).cpu() for device in ("cpu", "cuda"))
+    on_cpu, on_gpu = (
+        augment(clips.to(device), RATE, generators(0, 1), 15).cpu() for device in ("cpu", "cuda")
+    )
     assert (on_cpu - on_gpu).std() < 0.05 * on_cpu.std()

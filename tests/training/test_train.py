@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from functools import partial
@@ -23,10 +24,11 @@ from fewsound.encoders.whisper.encoder import WhisperEncoder
 from fewsound.encoders.whisper.recipe import Readout, plain_recipe
 from fewsound.errors import DataError, EncoderError
 from fewsound.training import train
-from fewsound.training.clips import split_for_training
+from fewsound.training.clips import ClipSet, split_for_training
 from fewsound.training.loop import Trainer
 from fewsound.training.output import Output
 from fewsound.training.transforms import transform
+from fewsound.training.validation import Validation
 
 DATA = tone_classes(classes=7, clips=3)
 SPLIT = split_for_training(read_labelled(DATA), None, seed=0)
@@ -56,8 +58,9 @@ def clips_folder(tmp_path_factory):
 
 @pytest.fixture
 def trainers(monkeypatch):
-    """Each trainer that `train` makes, as it was left."""
+    """Each trainer that `train` makes, as it was left. Every encoder ties, so the trained one is saved."""
     made = []
+    monkeypatch.setattr("fewsound.training.run.Validation.accuracy_of", lambda *_: 0.5)
     monkeypatch.setattr(
         "fewsound.training.descent.Trainer", lambda *given: made.append(Trainer(*given)) or made[-1]
     )
@@ -127,6 +130,29 @@ def test_whiten_and_a_trained_whisper_need_no_torch(models, clips_folder, tmp_pa
     assert shapes == "21 (21, 512)"
 
 
+def test_descent_that_does_harm_hands_over_the_untrained_backbone(models, tmp_path, monkeypatch, caplog):
+    step = Trainer.step
+
+    def harmful_step(trainer, *given):
+        loss = step(trainer, *given)
+        for weights in trainer.vectors.backbone.parameters():
+            weights.data.zero_()
+        return loss
+
+    monkeypatch.setattr(Trainer, "step", harmful_step)
+    trained = train(DATA, tmp_path, backbone=models / "whisper", method="sslo", epochs=1)
+    assert (trained.best_epoch, trained.validation_accuracy) == (0, trained.untrained_accuracy)
+    assert "holds what it began from" in caplog.text
+    validation = Validation(ClipSet.load(SPLIT.validation, 16_000))
+    saved, bare = (validation.accuracy_of(load_encoder(each)) for each in (tmp_path, models / "whisper"))
+    assert saved == trained.validation_accuracy >= bare > 0.5
+
+
+def test_a_backbone_trains_where_the_preset_cannot_be_had(models, tmp_path, monkeypatch):
+    monkeypatch.setattr("fewsound.training.run.load_encoder", Mock(side_effect=EncoderError("offline")))
+    assert train(DATA, tmp_path, backbone=models / "ecapa", method="whiten").preset_accuracy is None
+
+
 def test_whiten_works_on_a_torch_backbone(models, tmp_path):
     train(DATA, tmp_path, backbone=models / "ecapa", method="whiten")
     assert embed(DATA["tone0"], tmp_path).shape == (3, 16)
@@ -189,7 +215,7 @@ def test_the_command_trains_logs_and_keeps_what_is_there(models, clips_folder, t
     command = f"train {clips_folder} --backbone {models / 'ecapa'} --epochs 2 --fixed -o {tmp_path}".split()
     assert main(command) == 0
     printed, first = capsys.readouterr(), files_of(tmp_path)
-    assert "2-way 1-shot validation accuracy" in printed.out
+    assert re.search(r"2-way 1-shot validation accuracy .*\(untrained [\d.]+, default [\d.]+\)", printed.out)
     assert "epoch 2 of 2" in printed.err
     assert len(first["log.csv"].splitlines()) == 3
     assert main(command) == 0

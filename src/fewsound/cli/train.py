@@ -4,7 +4,7 @@ import argparse
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from fewsound.cli.arguments import Commands, command, positive, refuse, refuse_all_but
+from fewsound.cli.arguments import Commands, add_annotations, command, positive, refuse, refuse_all_but
 from fewsound.errors import require_extra
 
 if TYPE_CHECKING:
@@ -15,25 +15,32 @@ BACKBONES = "whisper-tiny, -base or -small, ecapa, wav2vec2, hubert, wavlm, ast,
 
 def register(commands: Commands) -> None:
     examples = [
-        "fewsound train calls/ --method whiten -o calls-encoder",
-        "fewsound train calls.csv --backbone whisper-base --samples-per-class 15 -o calls-encoder",
+        "fewsound train calls/ -o calls-encoder",
+        "fewsound train calls.csv --method sshlo --backbone whisper-base -o calls-encoder",
         "fewsound fit examples/ --encoder calls-encoder -o birds.fewsound",
     ]
     parser = command(
         commands, "train", run, "train an encoder for your own domain on labelled classes", examples
     )
-    parser.add_argument("data", metavar="DATA", help="a folder for each class, or a CSV manifest")
+    parser.add_argument(
+        "data", metavar="DATA", help="a folder for each class, a CSV manifest, or annotated recordings"
+    )
+    add_annotations(parser)
     parser.add_argument(
         "-o", "--output", required=True, metavar="FOLDER", help="the same command resumes here"
     )
     parser.add_argument(
         "--overwrite", action="store_true", help="replace another run's encoder or checkpoint"
     )
-    parser.add_argument("--backbone", default="whisper-tiny", help=f"{BACKBONES} (default: whisper-tiny)")
+    parser.add_argument(
+        "--backbone",
+        help=f"a preset, or {BACKBONES} (default: default for whiten, whisper-tiny for the others)",
+    )
     parser.add_argument(
         "--method",
-        help="sshlo (default), sslo, tslo, sshlo-without-ce, sshlo-without-cl, protonet, matching, "
-        "episodic-sslo, episodic-tslo, episodic-sshlo, or whiten, which takes seconds and needs no torch",
+        help="whiten (default), or by gradient descent: sshlo (default if the backbone or an option needs "
+        "descent), sslo, tslo, sshlo-without-ce, sshlo-without-cl, protonet, matching, episodic-sslo, "
+        "episodic-tslo, episodic-sshlo",
     )
     parser.add_argument(
         "--fixed",
@@ -52,6 +59,9 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument(
         "--transform", help="none, l2n or cl2n, applied to the encoder's vectors (default: cl2n)"
+    )
+    parser.add_argument(
+        "--semitones", type=float, metavar="X", help="the largest pitch shift (default: 1; the thesis: 15)"
     )
     parser.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
     add_optimisation(parser)
@@ -82,10 +92,12 @@ def add_optimisation(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(arguments: argparse.Namespace) -> "Settings":
+    from fewsound.training.run import settings_for
     from fewsound.training.settings import Settings
 
     given = {field.name: getattr(arguments, field.name, None) for field in fields(Settings)}
-    return Settings(**{name: value for name, value in given.items() if value is not None})
+    given = {name: value for name, value in given.items() if value != arguments.parser.get_default(name)}
+    return settings_for(arguments.backbone, **given)
 
 
 def flag_of(setting: str) -> str:
@@ -94,10 +106,8 @@ def flag_of(setting: str) -> str:
 
 def _refuse_unused(arguments: argparse.Namespace, settings: "Settings") -> None:
     if settings.method == "whiten":
-        honoured = (
-            "--output --overwrite --backbone --method --fixed --samples-per-class --seed --normalise-variance"
-        )
-        refuse_all_but(arguments, "with --method whiten", honoured.split())
+        honoured = "--output --overwrite --annotations --backbone --method --fixed --samples-per-class --seed"
+        refuse_all_but(arguments, "with --method whiten", [*honoured.split(), "--normalise-variance"])
         return
     require_extra("train", "torch", "transformers")
     from fewsound.training.methods import unused_settings
@@ -116,10 +126,15 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.output,
         backbone=arguments.backbone,
         settings=settings,
+        annotations=arguments.annotations,
         overwrite=arguments.overwrite,
     )
     epoch = f" at epoch {trained.best_epoch}" if trained.best_epoch else ""
+    others = {"untrained": trained.untrained_accuracy, trained.preset: trained.preset_accuracy}
+    if settings.method == "whiten" and arguments.backbone in (None, trained.preset):
+        del others["untrained"]  # it began from the preset
+    beside = ", ".join(f"{name} {score:.3f}" for name, score in others.items() if score is not None)
     print(
         f"{trained.folder}: {trained.validation_ways}-way 1-shot validation accuracy "
-        f"{trained.validation_accuracy:.3f}{epoch}"
+        f"{trained.validation_accuracy:.3f}{epoch} ({beside})"
     )

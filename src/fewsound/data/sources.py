@@ -51,9 +51,11 @@ def read_with_background(
     return clips
 
 
-def read_labelled(data: Data, label_column: str | None = None) -> list[LabelledClip]:
+def read_labelled(
+    data: Data, label_column: str | None = None, annotations: PathLike | None = None
+) -> list[LabelledClip]:
     """The clips of every class and split."""
-    clips = read_with_background(data, label_column, split=EVERY_SPLIT)
+    clips = read_with_background(data, label_column, annotations, split=EVERY_SPLIT)
     return [clip for clip in clips if clip.label != BACKGROUND]
 
 

@@ -14,20 +14,21 @@ from torch.nn import functional
 SNR_DB = (3.0, 30.0)
 WHITE_NOISE_DECAY = (-1.0, 0.0)
 MIXED_NOISE_DECAY = (-2.0, 2.0)
-SEMITONES = (-15.0, 15.0)
 SHIFT_RATIO = (-0.5, 0.5)
 
 VOCODER_HOP_S = 0.008
 VOCODER_OVERLAP = 4
 
 
-def augment(waveforms: Tensor, rate: int, generators: Sequence[np.random.Generator]) -> Tensor:
+def augment(
+    waveforms: Tensor, rate: int, generators: Sequence[np.random.Generator], semitones: float
+) -> Tensor:
     """Apply all four. The noises come last, so that their SNR holds in the result."""
 
     def draw(bounds: tuple[float, float]) -> Tensor:
         return waveforms.new_tensor([generator.uniform(*bounds) for generator in generators])
 
-    views = shift_time(shift_pitch(waveforms, rate, draw(SEMITONES)), draw(SHIFT_RATIO))
+    views = shift_time(shift_pitch(waveforms, rate, draw((-semitones, semitones))), draw(SHIFT_RATIO))
     for decay in (WHITE_NOISE_DECAY, MIXED_NOISE_DECAY):
         noise = coloured_noise(views.shape[1], rate, draw(decay), generators)
         views = add_noise(views, noise, draw(SNR_DB))

@@ -9,11 +9,15 @@ from typing import Self
 import numpy as np
 
 from fewsound.arrays import Floats
-from fewsound.audio import read
+from fewsound.audio import Sound, read
+from fewsound.audio.sound import Excerpt
 from fewsound.data import LabelledClip
 from fewsound.data.episodes import Episodes, draw_episodes
+from fewsound.encoders.embedding import embed
+from fewsound.encoders.protocol import Encoder
 from fewsound.errors import DataError
 from fewsound.progress import progress
+from fewsound.training.reference.distortions import excerpt
 
 HELD_OUT_SHARE = 0.2
 FEWEST_CLASSES = 2
@@ -21,6 +25,7 @@ VALIDATION_CLIPS_A_CLASS = 40
 VALIDATION_WAYS = 5
 VALIDATION_EPISODES = 2000
 LONGEST_CLIP_S = 10.0
+WHOLE_CLIP_S, EXCERPTS_EACH, EXCERPT_S = 2.0, 2, np.geomspace(0.4, 3, 32)
 MOST_SAMPLES = 30 * 3600 * 16_000  # 30 hours at 16 kHz, 7 GB
 
 
@@ -100,14 +105,15 @@ class ClipSet:
     waveforms: list[Floats]
     labels: list[str]
     keys: list[int]
+    groups: list[str]
+    rate: int
 
     @classmethod
     def load(cls, clips: Sequence[LabelledClip], rate: int) -> Self:
         waveforms, total = [], 0
         for clip in progress(clips, len(clips), "reading clips"):
-            waveforms.append(
-                loudest_stretch(read(clip.clip).at_rate(rate).samples, round(LONGEST_CLIP_S * rate))
-            )
+            samples = loudest_stretch(read(clip.clip).at_rate(rate).samples, round(LONGEST_CLIP_S * rate))
+            waveforms.append(samples if len(samples) else np.zeros(1, np.float32))  # a mark can be that brief
             total += len(waveforms[-1])
             if total > MOST_SAMPLES:
                 raise DataError(
@@ -115,10 +121,31 @@ class ClipSet:
                     f"{MOST_SAMPLES / rate / 3600:.0f} hours: take fewer with --samples-per-class"
                 )
         keys = [int.from_bytes(hashlib.sha256(each.tobytes()).digest()[:8]) for each in waveforms]
-        return cls(waveforms, [clip.label for clip in clips], keys)
+        groups = [_group_of(clip) or str(key) for clip, key in zip(clips, keys, strict=True)]
+        return cls(waveforms, [clip.label for clip in clips], keys, groups, rate)
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def with_excerpts(self) -> "ClipSet":
+        """These clips, and excerpts of the long ones, which show how a class varies from moment to moment."""
+        places, waveforms = list(range(len(self))), list(self.waveforms)
+        for at, samples in enumerate(self.waveforms):
+            if len(samples) > WHOLE_CLIP_S * self.rate:
+                random = np.random.default_rng(self.keys[at])
+                for seconds in random.choice(EXCERPT_S, EXCERPTS_EACH):
+                    places.append(at)
+                    waveforms.append(excerpt(samples, random, int(seconds * self.rate)))
+        labels, groups = [self.labels[at] for at in places], [self.groups[at] for at in places]
+        return ClipSet(waveforms, labels, [self.keys[at] for at in places], groups, self.rate)
+
+    def embedded(self, encoder: Encoder) -> Floats:
+        return embed([Sound(waveform, self.rate) for waveform in self.waveforms], encoder)
+
+
+def _group_of(clip: LabelledClip) -> str | None:
+    """A mark with no group of its own goes with the others in its recording."""
+    return clip.group or (clip.clip.name.rpartition(" at ")[0] if isinstance(clip.clip, Excerpt) else None)
 
 
 def loudest_stretch(samples: Floats, length: int) -> Floats:

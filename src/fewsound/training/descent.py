@@ -2,7 +2,7 @@
 
 import logging
 from copy import deepcopy
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,46 +11,42 @@ from fewsound.backbones.base import Backbone
 from fewsound.backbones.hardware import Hardware
 from fewsound.backbones.loading import load_backbone
 from fewsound.encoders.external.torch_encoder import store
-from fewsound.encoders.whisper.recipe import Dense, View
+from fewsound.encoders.whisper.recipe import Dense, View, unfitted_view
 from fewsound.errors import DataError
 from fewsound.storage import atomic_write
-from fewsound.training.clips import ClipSet, Split, validation_episodes
+from fewsound.training.clips import ClipSet, Split
 from fewsound.training.loop import Trainer, draw_steps
-from fewsound.training.output import Output, Trained
+from fewsound.training.output import Candidate, Output
 from fewsound.training.settings import Settings
 from fewsound.training.vectors import BackboneVectors
 
 log = logging.getLogger(__name__)
 
 
-def train_by_descent(
-    split: Split, backbone: str | Backbone, settings: Settings, folder: Path, overwrite: bool
-) -> Trained:
-    # What cannot work is refused before anything is downloaded, decoded or trained.
-    draw_steps([clip.label for clip in split.train], settings, seed=0)
-    hardware = Hardware.choose(settings.device, settings.precision)
-    network = (
-        load_backbone(backbone, settings.normalise_variance)
-        if isinstance(backbone, str)
-        else deepcopy(backbone)
-    )
-    backbone_hash = store(network).fingerprint
-    train, validation = (
-        ClipSet.load(clips, network.sample_rate) for clips in (split.train, split.validation)
-    )
-    output = Output(folder, settings, backbone_hash, [train, validation])
-    with output.claim(overwrite) as finished:
-        if finished:
-            return finished
-        log.info("%s on %s", settings.method, hardware)
+class Descent:
+    def __init__(self, split: Split, backbone: str | Backbone, settings: Settings) -> None:
+        # What cannot work is refused before anything is downloaded, decoded or trained.
+        draw_steps([clip.label for clip in split.train], settings, seed=0)
+        self._settings, self._hardware = settings, Hardware.choose(settings.device, settings.precision)
+        self._network = (
+            load_backbone(backbone, settings.normalise_variance)
+            if isinstance(backbone, str)
+            else deepcopy(backbone)
+        )
+        stored = deepcopy(store(self._network))  # its arrays would change with the network's
+        self.untrained = Candidate(stored, unfitted_view(stored.blocks))
+
+    def run(self, train: ClipSet, validation: ClipSet, output: Output) -> list[Candidate]:
+        settings = self._settings
+        log.info("%s on %s", settings.method, self._hardware)
         try:
-            trainer = Trainer(BackboneVectors(network, hardware), train, validation, settings)
+            trainer = Trainer(BackboneVectors(self._network, self._hardware), train, validation, settings)
             _run_epochs(trainer, output)
             best, view = trainer.restore_best(settings.transform), _readout(trainer)
         except torch.OutOfMemoryError as error:
             raise DataError("out of GPU memory: lower --batch-size, or keep the backbone --fixed") from error
-        ways = validation_episodes(validation.labels).query.shape[1]
-        return output.finish(store(network.cpu()), view, Trained(folder, best.accuracy, ways, best.epoch))
+        standardised = replace(self.untrained, view=replace(view, layers=(), unit_output=True))
+        return [Candidate(store(self._network.cpu()), view, best.epoch), standardised]
 
 
 def _run_epochs(trainer: Trainer, output: Output) -> None:

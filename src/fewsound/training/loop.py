@@ -94,14 +94,17 @@ class Trainer:
 
     def step(self, stage: Stage, indices: list[int], seed: int) -> Tensor:
         """One update on these train clips. Returns the loss."""
+        semitones = self.settings.semitones
         if self._adapts(stage):
-            pooled = self.vectors.with_gradient(self.train, indices, seed if stage.augments else None)
+            pooled = self.vectors.with_gradient(
+                self.train, indices, seed if stage.augments else None, semitones
+            )
             self._latest[indices] = pooled[: len(indices)].detach()
             self.vectors.weights_changed()
         else:
             pooled = self._latest[indices]
             if stage.augments:
-                pooled = torch.cat([pooled, self.vectors.augmented(self.train, indices, seed)])
+                pooled = torch.cat([pooled, self.vectors.augmented(self.train, indices, seed, semitones)])
         clean, augmented = self.heads.mlp(pooled).tensor_split([len(indices)])
         loss = stage.loss(Step(clean, augmented, self._targets[indices], self.heads, self.settings))
         self._optimiser.zero_grad()

@@ -140,6 +140,8 @@ def unused_settings(settings: Settings) -> dict[str, str]:
         unused["batch_size"] = "with --shots, which sets an episode's size"
     if not any(Step.contrastive in stage.losses for stage in method.stages):
         unused["temperature"] = f"{named}, which has no contrastive loss"
+    if not any(stage.augments for stage in method.stages):
+        unused["semitones"] = f"{named}, which has no augmented views"
     if not settings.adapt_backbone:
         unused["backbone_learning_rate"] = "with --fixed"
     return unused

@@ -26,12 +26,27 @@ _CHECKPOINTS = f"checkpoint-{'[0-9a-f]' * 16}.pt"  # narrow, so that it never ma
 
 @dataclass(frozen=True)
 class Trained:
-    """Give `folder` wherever an encoder is asked for. `best_epoch` is 0 for whiten, which has no epochs."""
+    """Give `folder` wherever an encoder is asked for. The accuracies are on the same validation episodes.
+
+    `best_epoch` is 0 for whiten, which has no epochs, and where training did worse than it began.
+    """
 
     folder: Path
     validation_accuracy: float
     validation_ways: int
     best_epoch: int
+    untrained_accuracy: float
+    preset: str
+    preset_accuracy: float | None  # None if the preset could not be downloaded
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An encoder that a run might hand over."""
+
+    backbone: StoredBackbone
+    view: View | None
+    epoch: int = 0
 
 
 class Output:
@@ -70,11 +85,12 @@ class Output:
             self._replaces_log = False
         self._files.write_or_add(LOG_FILE, text.encode())
 
-    def finish(self, backbone: StoredBackbone, view: View, trained: Trained) -> Trained:
+    def finish(self, best: Candidate, trained: Trained) -> Trained:
         result = {name: value for name, value in asdict(trained).items() if name != "folder"}
-        save_trained(
-            self.folder, backbone, view, {"run": self._run, "settings": self._settings, "result": result}
-        )
+        record = {"run": self._run, "settings": self._settings, "result": result}
+        save_trained(self.folder, best.backbone, best.view, record)
+        if self._settings["method"] == "whiten":
+            self.write_log([])
         for checkpoint in self.folder.glob(_CHECKPOINTS):
             checkpoint.unlink()
         return trained

@@ -1,4 +1,4 @@
-"""What a training run is told. The defaults are the thesis's."""
+"""What a training run is told. The defaults are the thesis's, but for `semitones`."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from fewsound.errors import DataError
 from fewsound.training.transforms import TRANSFORMS
 
 PRECISIONS = ("auto", "mixed", "full")
+WHITEN_SETTINGS = {"method", "samples_per_class", "seed"}
 _LEAST = {"epochs": 1, "batch_size": 2, "ways": 2, "shots": 1, "samples_per_class": 1, "seed": 0}
 
 
@@ -31,6 +32,7 @@ class Settings:
     seed: int = 0
     device: str = "auto"
     precision: str = "auto"
+    semitones: float = 1.0  # the most that an augmented view's pitch moves, up or down
 
     def __post_init__(self) -> None:
         for name, least in _LEAST.items():
@@ -41,6 +43,8 @@ class Settings:
                 raise DataError(f"{name.replace('_', ' ')} must be above 0, not {value}")
         if not 0 <= self.weight_decay < math.inf:
             raise DataError(f"weight decay must be 0 or more, not {self.weight_decay}")
+        if not 0 <= self.semitones <= 24:
+            raise DataError(f"semitones must be from 0 to 24, not {self.semitones}")
         for name, choices in (("transform", TRANSFORMS), ("precision", PRECISIONS)):
             if (value := getattr(self, name)) not in choices:
                 raise DataError(f"unknown {name} '{value}': choose from {', '.join(choices)}")

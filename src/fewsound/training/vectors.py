@@ -20,8 +20,8 @@ CLIPS_A_PASS = 32
 class VectorCache:
     """One set of weights' vectors: clean ones by clip key, augmented ones by clip key and the epoch's seed.
 
-    Runs on the same pretrained backbone may share one. A single run never meets an augmented clip twice,
-    so it leaves `augmented` at None.
+    Runs with the same pretrained backbone and pitch shift may share one. A single run never meets an
+    augmented clip twice, so it leaves `augmented` at None.
     """
 
     clean: dict[int, Tensor] = field(default_factory=dict)
@@ -37,12 +37,14 @@ class BackboneVectors:
     def weights_changed(self) -> None:
         self._cache = VectorCache()
 
-    def with_gradient(self, clips: ClipSet, indices: Sequence[int], seed: int | None) -> Tensor:
+    def with_gradient(
+        self, clips: ClipSet, indices: Sequence[int], seed: int | None, semitones: float
+    ) -> Tensor:
         """The clean vectors and, given a seed, the augmented ones after them."""
         self.backbone.train()
         waveforms = self._waveforms(clips, indices)
         if seed is not None:
-            waveforms += self.augmented_waveforms(clips, indices, seed)
+            waveforms += self.augmented_waveforms(clips, indices, seed, semitones)
         with self.hardware.autocast():
             return self.backbone.embed(waveforms)
 
@@ -56,17 +58,19 @@ class BackboneVectors:
             known.update(zip((clips.keys[index] for index in chosen), vectors, strict=True))
         return torch.stack([known[key] for key in clips.keys])
 
-    def augmented(self, clips: ClipSet, indices: Sequence[int], seed: int) -> Tensor:
+    def augmented(self, clips: ClipSet, indices: Sequence[int], seed: int, semitones: float) -> Tensor:
         known = {} if self._cache.augmented is None else self._cache.augmented
         if missing := [index for index in indices if (clips.keys[index], seed) not in known]:
-            vectors = self._embed(self.augmented_waveforms(clips, missing, seed))
+            vectors = self._embed(self.augmented_waveforms(clips, missing, seed, semitones))
             known.update(zip(((clips.keys[index], seed) for index in missing), vectors, strict=True))
         return torch.stack([known[clips.keys[index], seed] for index in indices])
 
-    def augmented_waveforms(self, clips: ClipSet, indices: Sequence[int], seed: int) -> list[Tensor]:
+    def augmented_waveforms(
+        self, clips: ClipSet, indices: Sequence[int], seed: int, semitones: float
+    ) -> list[Tensor]:
         def augment_batch(batch: Tensor, positions: list[int]) -> Tensor:
             generators = [np.random.default_rng([seed, clips.keys[indices[each]]]) for each in positions]
-            return augment(batch, self.backbone.sample_rate, generators)
+            return augment(batch, self.backbone.sample_rate, generators, semitones)
 
         padded = [self.backbone.pad(waveform) for waveform in self._waveforms(clips, indices)]
         return map_equal_lengths(augment_batch, padded)

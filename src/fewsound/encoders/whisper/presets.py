@@ -48,6 +48,10 @@ class Preset:
         blocks = {block for view in self.views.values() for block in view.blocks}
         return Recipe(tuple(sorted(blocks, key=repr)), self.trimming, merge_after=self.merge_after)
 
+    @property
+    def reference(self) -> Path:
+        return REFERENCE_FOLDER / f"{self.name}.npz"
+
     def weights(self, folder: str | None = None) -> Weights:
         source = folder or self.hub_id
         if file_hash(path := hub_file(source, "model.safetensors")) != self.sha256:
@@ -60,7 +64,7 @@ class Preset:
         self, folder: str | None = None, reference: Path | None = None, int8: bool | None = None
     ) -> WhisperEncoder:
         """`folder` holds the weights in place of the Hub; `reference` replaces the shipped numbers."""
-        path = reference or REFERENCE_FOLDER / f"{self.name}.npz"
+        path = reference or self.reference
         priors, fingerprint = read_priors(path)
         return WhisperEncoder(
             str(reference.resolve()) if reference else self.name,

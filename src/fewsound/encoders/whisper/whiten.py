@@ -7,6 +7,7 @@ import numpy as np
 
 from fewsound.arrays import Floats, unit
 from fewsound.encoders.graph import FLOAT, Graph
+from fewsound.encoders.protocol import ViewPrior
 from fewsound.encoders.runtime import open_session
 from fewsound.encoders.whisper.graphs import read_out
 from fewsound.encoders.whisper.recipe import WHISPER, Dense, Readout, View
@@ -22,6 +23,7 @@ def fit_whitening(
     blocks: Sequence[int] | None = None,
     dimensions: int = 384,
     softness: float = 6.0,
+    source: str = WHISPER,
 ) -> View:
     """Fit a view of some `blocks` (default: all) of `pooled` [clips, blocks, width].
 
@@ -51,7 +53,7 @@ def fit_whitening(
     shrunk = basis @ (directions * np.sqrt(knee / (np.maximum(variances, 0) + knee)))
     between = np.linalg.svd(centroids @ shrunk, full_matrices=False)[2][: len(names) - 1]
     projection = fisher[:, None] * (shrunk + _BETWEEN_CLASS_GAIN * (shrunk @ between.T) @ between)
-    return View(chosen, mean, scale, (Dense(projection.astype(np.float32), exact=False),))
+    return View(chosen, mean, scale, (Dense(projection.astype(np.float32), exact=False),), source=source)
 
 
 def apply_view(view: View, pooled: Floats) -> Floats:
@@ -64,6 +66,16 @@ def apply_view(view: View, pooled: Floats) -> Floats:
         g.model({"vectors": (vectors, FLOAT, ["clips", "dimensions"])}).SerializeToString()
     )
     return np.asarray(session.run(None, {"pooled": pooled.astype(np.float32)})[0])
+
+
+def prior_of(name: str, vectors: Floats, labels: Sequence[str]) -> ViewPrior:
+    """From a view's vectors of classes that it was not fitted on, since those it was look far too tight."""
+    _, class_of, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    sums = np.stack([vectors[class_of == index].sum(axis=0, dtype=float) for index in range(len(sizes))])
+    # The square of a sum is the sum of every pair's product, so no matrix of cosines is needed.
+    own, within, overall = (vectors**2).sum(), (sums**2).sum(), (sums.sum(axis=0) ** 2).sum()
+    same, other = (within - own) / (sizes @ (sizes - 1)), (overall - within) / (sizes @ (len(labels) - sizes))
+    return ViewPrior(name, vectors.shape[1], float(same), float(other))
 
 
 def _strongest_directions(x: Floats, count: int) -> Floats:

@@ -1,4 +1,4 @@
-"""The shapes that the peaks view looks for, and the spectral statistics of the clips that it is fitted on."""
+"""The shapes that the peaks view looks for, and the features of the clips that views are fitted on."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -6,11 +6,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fewsound.arrays import Floats, unit
+from fewsound.audio import Sound
+from fewsound.encoders.embedding import embed
 from fewsound.encoders.graph import FLOAT, Graph
 from fewsound.encoders.runtime import open_session
 from fewsound.encoders.whisper import spectral
 from fewsound.encoders.whisper.layers import power_spectrum
-from fewsound.encoders.whisper.recipe import Trimming
+from fewsound.encoders.whisper.presets import Preset
+from fewsound.encoders.whisper.recipe import RATE_HZ, WHISPER, Trimming
 from fewsound.encoders.whisper.sounding import sounding_frames
 from fewsound.parallel import map_ordered
 
@@ -36,12 +39,16 @@ def learn_atoms(clips: Sequence[Floats]) -> Floats:
     return atoms.astype(np.float32)
 
 
-def spectral_statistics(clips: Sequence[Floats], atoms: Floats) -> dict[str, Floats]:
-    """Each source's [clips, 1, width]."""
+def preset_features(preset: Preset, clips: Sequence[Floats], atoms: Floats | None) -> dict[str, Floats]:
+    """What a preset's views read: each source's [clips, blocks, width]. The spectral ones need `atoms`."""
+    pooled = embed([Sound(clip, RATE_HZ) for clip in clips], preset.load_pooled())
+    features = {WHISPER: pooled.reshape(len(clips), len(preset.recipe.blocks), -1)}
+    if atoms is None:
+        return features
     found = _run(
         lambda g, power: spectral.spectral_features(g, spectral.spectral_means(g, power, atoms)), clips
     )
-    return dict(zip(spectral.WIDTHS, map(np.concatenate, zip(*found, strict=True)), strict=True))
+    return features | dict(zip(spectral.WIDTHS, map(np.concatenate, zip(*found, strict=True)), strict=True))
 
 
 def _run(

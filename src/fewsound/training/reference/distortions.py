@@ -40,7 +40,8 @@ def recorded_elsewhere(samples: Floats, random: np.random.Generator) -> Floats:
     """The same kind of sound from another source, room and microphone."""
     if random.random() < 0.7:
         samples = change_speed(samples, np.exp(random.uniform(-0.15, 0.15)))
-    samples = np.pad(_excerpt(samples, random), (int(random.integers(RATE_HZ // 4)), 0))
+    samples = excerpt(samples, random, int(random.uniform(1.2, 3) * RATE_HZ))
+    samples = np.pad(samples, (int(random.integers(RATE_HZ // 4)), 0))
     if random.random() < 0.4:
         samples = reverberate(samples, random, random.uniform(0.15, 0.8), random.uniform(-10, 5))
     samples = _colour(samples, random)
@@ -49,9 +50,8 @@ def recorded_elsewhere(samples: Floats, random: np.random.Generator) -> Floats:
     return through_telephone(samples) if random.random() < 0.2 else samples
 
 
-def _excerpt(samples: Floats, random: np.random.Generator) -> Floats:
-    """One to three seconds around a loud moment."""
-    length = int(random.uniform(1.2, 3) * RATE_HZ)
+def excerpt(samples: Floats, random: np.random.Generator, length: int) -> Floats:
+    """At most `length` samples around a loud moment."""
     if len(samples) <= length:
         return samples
     energy = np.cumsum(samples.astype(np.float64) ** 2)

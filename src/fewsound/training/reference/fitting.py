@@ -7,15 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from fewsound.arrays import Floats
-from fewsound.audio import Sound
-from fewsound.encoders.embedding import embed
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.encoders.whisper.presets import Preset
-from fewsound.encoders.whisper.recipe import RATE_HZ, WHISPER, Dense, Mixer, Readout, View, unfitted_view
+from fewsound.encoders.whisper.recipe import WHISPER, Dense, Mixer, Readout, View, unfitted_view
 from fewsound.encoders.whisper.reference_file import write_reference
 from fewsound.encoders.whisper.spectral import WIDTHS
-from fewsound.encoders.whisper.whiten import apply_view, fit_whitening
-from fewsound.training.reference.atoms import learn_atoms, spectral_statistics
+from fewsound.encoders.whisper.whiten import apply_view, fit_whitening, prior_of
+from fewsound.training.reference.atoms import learn_atoms, preset_features
 from fewsound.training.reference.material import gather_material, view_examples
 
 # How much each view counts for a clip of each kind, until the user's own clips say otherwise.
@@ -38,11 +36,10 @@ def build_reference(
 ) -> None:
     """Fit on the train classes of sets of words, sounds and talk, each a folder with a `metadata.csv`."""
     items = gather_material(words, sounds, talk)
-    pooled = embed([Sound(item.samples, RATE_HZ) for item in items], preset.load_pooled())
-    sources, atoms = {WHISPER: pooled.reshape(len(items), len(preset.recipe.blocks), -1)}, None
+    atoms = None
     if preset.views.keys() & WIDTHS.keys():
         atoms = learn_atoms([item.samples for item in items if item.kind == "sounds"])
-        sources |= spectral_statistics([item.samples for item in items], atoms)
+    sources = preset_features(preset, [item.samples for item in items], atoms)
     views, priors, vectors = [], [], []
     for name in preset.views:
         features, (chosen, labels) = sources.get(name, sources[WHISPER]), view_examples(items, name)
@@ -59,8 +56,8 @@ def _fit_view(preset: Preset, name: str, features: Floats, labels: Sequence[str]
     if name not in _SOFTNESS:
         return replace(unfitted_view(1), source=name)
     blocks = [preset.recipe.blocks.index(block) for block in plan.blocks]
-    view = fit_whitening(features, labels, blocks or None, plan.dimensions, _SOFTNESS[name])
-    return view if blocks else replace(view, source=name)
+    source = WHISPER if blocks else name
+    return fit_whitening(features, labels, blocks or None, plan.dimensions, _SOFTNESS[name], source)
 
 
 def _fit_mixer(preset: Preset, vectors: Floats, kinds: Sequence[str]) -> Mixer:
@@ -79,19 +76,12 @@ def _fit_mixer(preset: Preset, vectors: Floats, kinds: Sequence[str]) -> Mixer:
 def _prior(
     preset: Preset, name: str, features: Floats, labels: Sequence[str], distorted: Sequence[bool]
 ) -> ViewPrior:
-    """Cosines on classes left out of the fit, since the fitted ones look far tighter than a user's will."""
-    class_of = np.unique(labels, return_inverse=True)[1]
-    same, other = [], []
+    """The mean over folds, each of which leaves some classes out of the fit."""
+    class_of, names, folds = np.unique(labels, return_inverse=True)[1], np.array(labels), []
     for fold in range(_FOLDS):
         left_out = class_of % _FOLDS == fold
         tested = left_out & ~np.array(distorted)
-        view = _fit_view(preset, name, features[~left_out], np.array(labels)[~left_out].tolist())
-        vectors = apply_view(view, features[tested])
-        first, second = np.triu_indices(len(vectors), 1)
-        cosines = (vectors @ vectors.T)[first, second]
-        is_same = class_of[tested][first] == class_of[tested][second]
-        same.append(cosines[is_same].mean())
-        other.append(cosines[~is_same].mean())
-    return ViewPrior(
-        name, preset.views[name].dimensions, round(float(np.mean(same)), 3), round(float(np.mean(other)), 3)
-    )
+        view = _fit_view(preset, name, features[~left_out], names[~left_out].tolist())
+        folds.append(prior_of(name, apply_view(view, features[tested]), names[tested].tolist()))
+    same, other = np.mean([(prior.same, prior.other) for prior in folds], axis=0).round(3).tolist()
+    return replace(folds[0], same=same, other=other)

@@ -13,6 +13,7 @@ from fewsound.training.settings import Settings
 from fewsound.training.transforms import TRANSFORMS
 
 WAYS = 5
+SEMITONES = 15.0
 MODES = ("fixed", "adapted")
 BASELINES = ("untrained", "standardised")
 FUTURE_METHODS = ("matching", "episodic-sslo", "episodic-tslo", "episodic-sshlo")
@@ -41,6 +42,7 @@ class Run:
             batch_size=self.batch_size,
             ways=WAYS,
             shots=None,
+            semitones=SEMITONES,
         )
 
 
