@@ -21,19 +21,19 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     )
 
 
-def publish(section: str, markdown: str) -> None:
-    """Print a section and, with `--publish`, put it between its two markers in docs/figures.md."""
+def publish(section: str, markdown: str, path: Path = FIGURES) -> None:
+    """Print a section and, with `--publish`, put it between its two markers in the page."""
     print(f"\n{markdown}", flush=True)
     if "--publish" in sys.argv:
         start, end = f"<!-- {section} -->", f"<!-- /{section} -->"
         page, found = re.subn(
             f"(?s){start}.*?{end}",
             lambda _: f"{start}\n{markdown.strip()}\n{end}",
-            FIGURES.read_text("utf-8"),
+            path.read_text("utf-8"),
         )
         if not found:
-            raise SystemExit(f"{FIGURES} has no section {start}")
-        FIGURES.write_text(page, "utf-8")
+            raise SystemExit(f"{path} has no section {start}")
+        path.write_text(page, "utf-8")
 
 
 def parse_arguments(description: str, seeds: int) -> argparse.Namespace:
