@@ -11,6 +11,10 @@ Bools = NDArray[np.bool_]
 
 _FEW_ROWS = 128
 
+# Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands each block's
+# working arrays back to the system, and fetching their pages again takes as long as the work.
+np.empty(16 << 20, np.uint8)
+
 
 def unit(vectors: Floats) -> Floats:
     """Scale the last axis to length 1. A zero vector stays zero."""

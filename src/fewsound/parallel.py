@@ -6,11 +6,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fewsound.errors import FewsoundError
 
@@ -42,6 +42,21 @@ def _usable_cores() -> int:
     return cores
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """NumPy's BLAS has no threads of its own meanwhile. They would spin against ours."""
+    with _blas().limit(limits=1):
+        yield
+
+
+@cache
+def _blas() -> Any:
+    import numpy  # noqa: F401  (it loads the library)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 def map_ordered(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` across threads. It reads only a few items ahead, so memory stays flat."""
     items = iter(items)
@@ -53,12 +68,16 @@ def map_ordered(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return
     pool = ThreadPoolExecutor(threads, _POOL)
     pending: deque[Future[R]] = deque()
+    left = chain(first, items)
     try:
-        for item in chain(first, items):
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        while True:
+            with one_blas_thread():  # not across a yield, or it could outlast the caller's own limit
+                pending.extend(
+                    pool.submit(function, item) for item in islice(left, 2 * threads + 1 - len(pending))
+                )
+                if not pending:
+                    return
+                result = pending.popleft().result()
+            yield result
     finally:
         pool.shutdown(cancel_futures=True)

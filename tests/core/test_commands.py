@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from sounds import write_classes, write_wav
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from fewsound import embed
 from fewsound.demo import HALLWAY, SOUNDS, generate
@@ -163,6 +164,16 @@ def test_threads_can_be_set_and_follow_a_container_quota(monkeypatch, tmp_path):
     (tmp_path / "cpu.max").write_text("50000 100000\n")
     monkeypatch.setattr("fewsound.parallel._CGROUP", tmp_path)
     assert _usable_cores.__wrapped__() == 1
+
+
+def test_blas_has_one_thread_inside_our_pool_and_its_own_again_after(monkeypatch):
+    def blas_threads(_=None):
+        return {each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]}
+
+    monkeypatch.setenv("FEWSOUND_THREADS", "2")
+    with threadpool_limits(2, "blas"):
+        assert next(map_ordered(blas_threads, range(20))) == {1}
+        assert blas_threads() == {2}
 
 
 def test_check_spells_out_that_a_clip_would_get_no_label(run):

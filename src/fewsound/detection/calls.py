@@ -57,8 +57,10 @@ class Call(Template):
 
     @property
     def slope(self) -> float:
-        """The more alike the examples, the more a small difference in score means."""
-        return 3.5 / max(1 - self.typical, 0.08)
+        """The more alike the examples and the longer the call, the more a small difference in score means."""
+        return float(
+            3 * (1 + 2 * min(self.focus.length * self.hop_s, 2)) / max(1 - self.typical, 0.08) ** 1.3
+        )
 
     @cached_property
     def focus(self) -> Focus:
@@ -162,8 +164,11 @@ class _Candidate(NamedTuple):
     likeness: float
 
     def is_clear_of(self, spans: Sequence[tuple[int, int]]) -> bool:
-        shared = sum(max(min(self.stop, stop) - max(self.start, start), 0) for start, stop in spans)
-        return shared <= _MOST_OVERLAP * (self.stop - self.start)
+        start, stop, shared = self.start, self.stop, 0
+        for first, last in spans:
+            if first < stop and start < last:
+                shared += min(stop, last) - max(start, first)
+        return shared <= _MOST_OVERLAP * (stop - start)
 
 
 class CallScanner:

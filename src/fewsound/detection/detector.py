@@ -9,6 +9,7 @@ from fewsound.arrays import Floats
 from fewsound.detection.matches import Hearing, Match, Scanner, Template
 from fewsound.encoders.protocol import Encoder
 from fewsound.errors import DataError
+from fewsound.parallel import one_blas_thread
 from fewsound.scoring.confidence import ODDS_PER_STRICTNESS, confidence
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class Matcher:
             for scanner in kind.scanners([each for each in templates if type(each) is kind], hearing)
         ]
 
+    @one_blas_thread()
     def feed(self, samples: Floats, is_last: bool) -> list[Match]:
         found = self._each(lambda scanner: scanner.feed(samples, is_last), self._scanners)
         return [match for own in found for match in own]

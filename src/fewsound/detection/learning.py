@@ -19,7 +19,7 @@ from fewsound.detection.textures import learn_texture
 from fewsound.encoders.embedding import embed
 from fewsound.encoders.protocol import Encoder, view_of
 from fewsound.encoders.unrelated import has_unrelated
-from fewsound.parallel import map_ordered
+from fewsound.parallel import map_ordered, one_blas_thread
 
 T = TypeVar("T")
 Later = Callable[[], Sound]
@@ -35,6 +35,7 @@ _HELD_S, _WHISTLE_S = 0.4, 1.5
 _TONAL, _EVEN, _STEREOTYPED = 0.88, 0.8, 0.45
 
 
+@one_blas_thread()
 def learn_templates(
     encoder: Encoder,
     classes: Mapping[str, Sequence[Later]],

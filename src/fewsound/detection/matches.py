@@ -82,7 +82,7 @@ class Template:
     def match(self, start: float, end: float, score: float, vector: Floats, likeness: float) -> Match:
         """`likeness` is the vector's cosine with the class. Being nearer to a negative costs the excess."""
         if len(self.negatives):
-            score -= max(float(np.einsum("nd,d->n", self.negatives, vector).max()) - likeness, 0)
+            score -= max(float((self.negatives @ vector).max()) - likeness, 0)
         return Match(self, start, end, score, vector)
 
     def settle(self, encoder: Encoder) -> Self:
@@ -109,19 +109,23 @@ class Recent:
     """The latest rows of an array that grows, addressed from its very first row."""
 
     def __init__(self, *shape: int) -> None:
-        self._rows: Floats = np.empty((0, *shape), np.float32)
-        self.first = 0
+        self._room: Floats = np.empty((0, *shape), np.float32)  # from `first` on, with space for more
+        self.first = self._count = 0
 
     def __len__(self) -> int:
-        return self.first + len(self._rows)
+        return self.first + self._count
 
     def __getitem__(self, span: slice) -> Floats:
-        stop = len(self) if span.stop is None else span.stop
-        return self._rows[max(span.start - self.first, 0) : max(stop - self.first, 0)]
+        stop = len(self) if span.stop is None else min(span.stop, len(self))
+        return self._room[max(span.start - self.first, 0) : max(stop - self.first, 0)]
 
     def add(self, rows: Floats) -> None:
-        self._rows = np.concatenate([self._rows, rows])
+        count = self._count + len(rows)
+        if count > len(self._room):
+            kept, self._room = self._room, np.empty((count + self._count, *rows.shape[1:]), np.float32)
+            self._room[: self._count] = kept[: self._count]
+        self._room[self._count : count], self._count = rows, count
 
     def forget(self, before: int) -> None:
-        before = min(max(before, self.first), len(self))
-        self._rows, self.first = self._rows[before - self.first :], before
+        gone = min(max(before - self.first, 0), self._count)
+        self._room, self.first, self._count = self._room[gone:], self.first + gone, self._count - gone

@@ -21,9 +21,10 @@ _PAIR_GAP = 0.3
 
 def levels_over(floor: Floats, power: Floats) -> Floats:
     """[frames, bands]: the log of the power over its floor. What lifts every band counts less."""
-    levels = np.log1p(power / np.maximum(floor, _DYNAMIC_RANGE * power.max(axis=1, keepdims=True)))
-    middle = np.partition(levels, BANDS // 2, axis=1)[:, BANDS // 2, None]
-    return np.asarray(levels - _BROADBAND_DISCOUNT * (middle - NOISE_LEVEL), np.float32)
+    levels = power / np.maximum(floor, _DYNAMIC_RANGE * power.max(axis=1, keepdims=True))
+    levels = np.log(levels + 1)  # log1p is ten times as slow without AVX-512
+    levels -= _BROADBAND_DISCOUNT * (np.sort(levels)[:, BANDS // 2, None] - NOISE_LEVEL)
+    return np.asarray(levels, np.float32)
 
 
 def cut(frames: Floats, spans: Floats | Ints, length: float) -> Floats:
@@ -33,11 +34,17 @@ def cut(frames: Floats, spans: Floats | Ints, length: float) -> Floats:
     inside = steps.clip(0, 1)
     edges = starts + lengths * inside + np.minimum(lengths, length) * (steps - inside)
     above = frames - np.float32(NOISE_LEVEL)  # so that there is noise past the audio's ends
-    sums = np.concatenate([np.zeros((1, BANDS)), np.cumsum(above, axis=0, dtype=np.float64)])
+    sums = np.zeros((len(frames) + 1, BANDS))
+    sums[1:] = above
+    np.cumsum(pairs := sums.view(complex), axis=0, out=pairs)  # two bands at once, for a third of the time
     held = edges.clip(0, len(frames) - 1e-6)
     whole = held.astype(int)
-    totals = sums[whole] + (held - whole)[..., None].astype(np.float32) * above[whole]
-    return np.asarray(np.diff(totals, axis=1) / np.diff(edges)[..., None] + NOISE_LEVEL, np.float32)
+    totals, parts = sums.take(whole, axis=0), above.take(whole, axis=0)
+    parts *= (held - whole)[..., None].astype(np.float32)
+    patches = np.subtract(totals[:, 1:], totals[:, :-1], out=np.empty_like(parts[:, 1:]))
+    patches += parts[:, 1:] - parts[:, :-1]
+    patches /= np.diff(edges)[..., None].astype(np.float32)
+    return np.asarray(patches + np.float32(NOISE_LEVEL))
 
 
 @dataclass(frozen=True, eq=False)
