@@ -1,5 +1,6 @@
 """Time warping, the gate, and phrases in real talk."""
 
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -11,7 +12,7 @@ from scenes import RATE, hiss, place, scene, timeline
 from fewsound import Classifier
 from fewsound.audio import Sound, read
 from fewsound.detection import Detector, Stream, events_in
-from fewsound.detection.alignment import align
+from fewsound.detection.alignment import Aligner, align
 from fewsound.detection.occurrences import bursts_in, joined
 from fewsound.detection.phrases import learn_phrases
 from fewsound.encoders.gate import Gate
@@ -32,6 +33,15 @@ def test_alignment_finds_the_best_of_all_allowed_paths(seed, length, count):
     score, path = align(template, frames).best()
     assert score == pytest.approx(max(totals.values()), abs=1e-5)
     assert totals[tuple(path)] == pytest.approx(score, abs=1e-5)
+
+
+def test_templates_that_move_on_together_score_as_each_would_alone_in_any_blocks():
+    random = np.random.default_rng(0)
+    *templates, frames = (random.normal(size=(rows, 3)).astype(np.float32) for rows in (5, 1, 9, 60))
+    aligner = Aligner(templates)
+    together = np.vstack([aligner.feed(block).scores for block in np.split(frames, [1, 1, 3, 30])])
+    alone = np.hstack([align(template, frames).scores for template in templates])
+    np.testing.assert_allclose(together.clip(-9), alone.clip(-9), atol=1e-5)
 
 
 def test_the_gates_frames_depend_on_neither_blocks_nor_level():
@@ -68,6 +78,19 @@ def test_a_phrase_is_found_soon_at_another_pace_and_pitch_but_not_for_its_first_
     stream = Stream(detector, RATE)
     came = {event: stream.seconds for block in recording.reshape(-1, 320) for event in stream.feed(block)}
     assert list(came) == events and came[events[0]] - 1.96 < 0.4
+
+
+def test_whisper_runs_at_most_once_a_step_however_many_phrases_there_are(monkeypatch):
+    encoder, calls = load_encoder("fast"), []
+    clips = [Sound(np.pad(say("aiue", hz), 4000), RATE) for hz in (110, 125, 140)]
+    (phrase,) = learn_phrases("wake", [joined(bursts_in(clip)) for clip in clips], encoder)
+    place(recording := hiss(6), say("aiue"), 2)
+    frames = encoder.frames
+    monkeypatch.setattr(encoder, "frames", lambda samples: calls.append(len(samples)) or frames(samples))
+    assert len(list(events_in(Detector(encoder, [phrase]), (recording, RATE)))) == 1
+    alone, many = len(calls), [replace(phrase, label=str(number)) for number in range(30)]
+    assert len(list(events_in(Detector(encoder, many), (recording, RATE)))) == 30
+    assert 1 <= alone == len(calls) - alone <= 4
 
 
 def test_a_real_phrase_is_found_over_talk_and_talk_alone_gives_nothing(shared_data):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scenes import PLAN, RATE, household, scene, timeline
+from scenes import PLAN, RATE, hiss, household, scene, timeline
 
 from fewsound import FewsoundError
 
@@ -55,3 +55,12 @@ def test_integer_and_stereo_blocks_work_and_bad_ones_are_refused():
         with pytest.raises(FewsoundError, match="stream"):
             stream.feed(bad)
     assert timeline(stream.feed(np.c_[pcm, pcm]) + stream.flush()) == list(SHORT)
+
+
+def test_each_second_of_other_sound_is_encoded_once(monkeypatch):
+    detector, calls = household().detector, []
+    restless = hiss(12) * np.random.default_rng(0).choice([1, 3, 9], 48).repeat(RATE // 4)
+    vector = detector.encoder.vector
+    monkeypatch.setattr(detector.encoder, "vector", lambda samples: calls.append(1) or vector(samples))
+    stream = household().stream(RATE)
+    assert stream.feed(restless) + stream.flush() == [] and 10 <= len(calls) <= 12

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 BANDS, STRIDE, DIMENSIONS = 48, 4, 128
 _WIDTH, _TAPS, _BLOCKS = 144, 5, 6
-_LEVEL_FRAMES = 12
-_DYNAMIC_RANGE = 1e-6
+LEVEL_FRAMES = 12
+DYNAMIC_RANGE = 1e-6
 
 
 class _Block(nn.Module):
@@ -39,6 +39,6 @@ class GateNetwork(nn.Module):
 
     def forward(self, power: Tensor) -> Tensor:
         # Measured from the loudest of the last half second, so that gain does not matter.
-        loudest = functional.pad(power.amax(dim=2)[:, None, None], (_LEVEL_FRAMES - 1, 0))
-        level = functional.max_pool2d(loudest, (1, _LEVEL_FRAMES), 1)[:, 0].transpose(1, 2)
-        return functional.normalize(self.layers(torch.log(power / level + _DYNAMIC_RANGE) / 4 + 2), dim=2)
+        loudest = functional.pad(power.amax(dim=2)[:, None, None], (LEVEL_FRAMES - 1, 0))
+        level = functional.max_pool2d(loudest, (1, LEVEL_FRAMES), 1)[:, 0].transpose(1, 2)
+        return functional.normalize(self.layers(torch.log(power / level + DYNAMIC_RANGE) / 4 + 2), dim=2)

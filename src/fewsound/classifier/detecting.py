@@ -17,7 +17,7 @@ from fewsound.detection.matches import Template
 from fewsound.encoders.protocol import Encoder
 from fewsound.storage import Cache, cache_key
 
-_DETECTOR_VERSION = 3  # raise it when a change to learning, or to the shipped numbers, changes templates
+_DETECTOR_VERSION = 4  # raise it when a change to learning, or to the shipped numbers, changes templates
 
 
 def fingerprint(

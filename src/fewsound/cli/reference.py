@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.preset == "detection":
         if not arguments.talk:
             raise DataError("detection needs running speech; give it with --talk")
-        require_extra("train", "torch", "onnxscript")
+        require_extra("train", "torch")
         from fewsound.training.reference.detection import build_detection_references
 
         build_detection_references(arguments.talk, arguments.words, arguments.sounds, arguments.output)

@@ -1,20 +1,18 @@
 """Words and phrases: the gate's frames say where one may be, and Whisper's frames of that stretch decide."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain, compress, cycle, islice
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import sliding_window_view
 
 from fewsound.arrays import Floats, Ints, unit
 from fewsound.audio import Sound
-from fewsound.detection.alignment import LONGEST_STEP, align
+from fewsound.detection.alignment import LONGEST_STEP, Aligner, align
 from fewsound.detection.matches import Hearing, Match, Recent, Scanner, Template
 from fewsound.detection.occurrences import Occurrence, band_of
 from fewsound.encoders.embedding import embedder_for
@@ -28,8 +26,7 @@ from fewsound.parallel import map_ordered
 
 _FRAME_SAMPLES = round(FRAME_S * RATE_HZ)
 _BEFORE_FRAMES, _AFTER_FRAMES = 14, 4  # what Whisper hears around a phrase
-_START_EVERY, _STOP_EVERY = 8, 4  # stretches begin and end on these frames, so that classes can share them
-_SINCE_PEAK_FRAMES, _WAIT_FRAMES = 6, 2
+_STEP_FRAMES, _SINCE_PEAK_FRAMES = 4, 6  # a step is a stream's tick, so none waits for the next
 _NOISES = ((1, 0.3), (0, 0.3), (0.5, 0.4))  # slope, and level against the example's
 _ALIKE, _LIKE_NOISE, _MAX_VARIANTS = 0.35, 0.3, 3
 _FIRM_EDGE = 0.9  # of the usual agreement between copies; breath and silence have less
@@ -38,12 +35,12 @@ _SHORT_FRAMES = 12  # a shorter word needs even its faint edges
 _WEAKEST_HALF_SHARE = 0.7  # a phrase that shares only a word fits one half and not the other
 _WHOLE_WEIGHT, _BEST_WHOLE = 0.12, 0.8  # of the cosine between the encoder's vectors of the words as a whole
 # A half that fits better than this is in the teacher's voice, in which a wrong word fits fairly well too.
-_SAME_VOICE, _SAME_VOICE_COST = 0.6, 0.4
+_SAME_VOICE, _SAME_VOICE_COST = 0.6, 0.5
 _CLEAR_COST = 0.05  # other talk masks some of a phrase, so in the clear it must fit better
-# What unrelated talk reaches about once in ten hours. The longer the phrase, the less that is.
-_THRESHOLD, _AT_FRAMES, _FALL_WITH_LENGTH, _LONG_FRAMES = 0.405, 16, 0.127, 32
-# The gate passes several hundred candidates an hour. A short word is common in talk, and must still pass.
-_GATE_HEIGHT, _HIGHEST_GATE = 0.52, 0.4
+# For a template of so many frames, what unrelated talk reaches about once in ten hours.
+_THRESHOLDS = (4, 8, 11, 16, 22, 32), (0.58, 0.493, 0.453, 0.405, 0.355, 0.296)
+# The gate's threshold for the least score that is wanted. A short word is common in talk, yet must pass.
+_GATE_THRESHOLDS = (0.15, 0.33, 0.5), (0.205, 0.287, 0.32)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,7 +50,6 @@ class Phrase(Template):
     frames: Floats
     talk_frames: Floats
     gate_frames: Floats
-    gate_threshold: float
 
     @classmethod
     def scanners(cls, templates: Sequence[Self], hearing: Hearing) -> list[Scanner]:
@@ -69,7 +65,7 @@ class Phrase(Template):
         alignment = align(unit(clear * self.frames + (1 - clear) * self.talk_frames), frames)
         likeness, path = alignment.best()
         width = max(3, round(len(path) / 2))
-        halves = np.convolve(alignment.cosines[np.arange(len(path)), path], np.ones(width) / width, "valid")
+        halves = np.convolve(alignment.along(path), np.ones(width) / width, "valid")
         score = likeness + _WEAKEST_HALF_SHARE * (halves.min() - likeness) - _CLEAR_COST * clear
         score -= _SAME_VOICE_COST * max(halves.max() - _SAME_VOICE, 0)
         return float(score), slice(int(path[0]), int(path[-1]) + 1)
@@ -178,7 +174,6 @@ def _phrase(
         [*said, *copies[:: len(means)], *copies[1 :: len(means)]],
     )
     under_talk = unrelated(encoder.source, "under_talk")
-    usual, high = np.quantile(align(gate_frames, unrelated("gate", "talk")).scores, [0.5, 0.999])
     return Phrase(
         label=label,
         low_hz=band[0],
@@ -187,76 +182,78 @@ def _phrase(
         talk_frames=frames @ under_talk[:-1] + under_talk[-1],
         gate_frames=gate_frames,
         centroid=unit(np.mean(list(wholes), axis=0)),
-        threshold=_THRESHOLD - _FALL_WITH_LENGTH * math.log(min(len(frames), _LONG_FRAMES) / _AT_FRAMES),
-        gate_threshold=min(float(usual + _GATE_HEIGHT * (high - usual)), _HIGHEST_GATE),
+        threshold=float(np.interp(len(frames), *_THRESHOLDS)),
     )
+
+
+class _Candidate(NamedTuple):
+    phrase: Phrase
+    first: int
+    last: int
 
 
 class PhraseScanner:
     def __init__(self, phrases: Sequence[Phrase], hearing: Hearing) -> None:
         self._phrases, self._hearing, self._gate = phrases, hearing, Gate(hearing.rate)
-        self._samples, self._frames = Recent(), Recent(DIMENSIONS)
-        self._reach = LONGEST_STEP * max(len(phrase.frames) for phrase in phrases) + _SINCE_PEAK_FRAMES
+        self._aligner = Aligner([phrase.gate_frames for phrase in phrases])
+        least = np.array([phrase.least_score(hearing.least_odds) for phrase in phrases], np.float32)
+        self._gate_thresholds = np.interp(least, *_GATE_THRESHOLDS)
+        self._samples, self._frames, self._scores = Recent(), Recent(DIMENSIONS), Recent(len(phrases))
+        self._reach = LONGEST_STEP * max(len(phrase.frames) for phrase in phrases) + _BEFORE_FRAMES
         self._taken = {phrase.label: 0.0 for phrase in phrases}
         self._scanned = 0
 
     @property
     def settled(self) -> Mapping[str, float]:
-        earliest = (self._scanned - self._reach - _BEFORE_FRAMES - _START_EVERY) * FRAME_S
+        earliest = (self._scanned - self._reach) * FRAME_S
         return {label: max(earliest, taken) for label, taken in self._taken.items()}
 
     def feed(self, samples: Floats, is_last: bool) -> list[Match]:
         self._samples.add(samples)
-        self._frames.add(self._gate.feed(samples, is_last))
-        until = len(self._frames) - (0 if is_last else _WAIT_FRAMES)
+        self._frames.add(frames := self._gate.feed(samples, is_last))
+        self._scores.add(self._aligner.feed(frames).scores)
+        until = len(self._frames) if is_last else (len(self._frames) - 1) // _STEP_FRAMES * _STEP_FRAMES
         if until <= self._scanned:
             return []
-        peaks = [peak for phrase in self._phrases for peak in self._peaks(phrase, until)]
-        stretches = defaultdict(list)
-        for phrase, first, last in peaks:
-            stretches[_stretch_around(first, last)].append((phrase, first))
-        in_order = sorted(stretches.items(), key=lambda item: item[0][::-1])
         found = []
-        for match in chain.from_iterable(self._hearing.each(self._verified, in_order)):
-            label = match.template.label
-            is_new = self._taken[label] < match.start + 0.3 * (match.end - match.start)
-            if is_new and match.odds > self._hearing.least_odds:
-                found.append(replace(match, start=max(match.start, self._taken[label])))
-                if match.odds >= 0:  # someone is waiting, so a sure match does not wait for a better one
-                    self._taken[label] = match.end
+        if steps := self._candidates(until):
+            for match in chain.from_iterable(self._hearing.each(self._verified, steps.values())):
+                label = match.template.label
+                is_new = self._taken[label] < match.start + 0.3 * (match.end - match.start)
+                if is_new and match.odds > self._hearing.least_odds:
+                    found.append(replace(match, start=max(match.start, self._taken[label])))
+                    if match.odds >= 0:  # someone is waiting, so a sure match does not wait for a better one
+                        self._taken[label] = match.end
         self._scanned = until
+        self._scores.forget(until - _SINCE_PEAK_FRAMES)
         self._frames.forget(until - self._reach)
-        self._samples.forget(
-            int((until - self._reach - _BEFORE_FRAMES - _START_EVERY) * FRAME_S * self._hearing.rate)
-        )
+        self._samples.forget(int((until - self._reach) * FRAME_S * self._hearing.rate))
         return found
 
-    def _peaks(self, phrase: Phrase, until: int) -> list[tuple[Phrase, int, int]]:
-        """The first and last frame of each fit that the gate passes, and that beats those just around it."""
-        first = self._frames.first
-        alignment = align(phrase.gate_frames, self._frames[first:])
-        scores = alignment.scores
-        nearby = np.pad(scores, (_SINCE_PEAK_FRAMES, _WAIT_FRAMES), constant_values=-np.inf)
-        best = sliding_window_view(nearby, _SINCE_PEAK_FRAMES + _WAIT_FRAMES + 1).argmax(axis=1)
-        ends = np.flatnonzero((best == _SINCE_PEAK_FRAMES) & (scores > phrase.gate_threshold))
-        ends = ends[(ends >= self._scanned - first) & (ends < until - first)]
-        return [(phrase, first + int(alignment.path(end)[0]), first + end) for end in ends.tolist()]
+    def _candidates(self, until: int) -> dict[int, list[_Candidate]]:
+        """For each step, the fits ending in it that the gate passes, and that beat those just around them."""
+        steps = defaultdict(list)
+        rows, numbers = (self._scores[self._scanned : until] > self._gate_thresholds).nonzero()
+        for last, number in zip((self._scanned + rows).tolist(), numbers.tolist(), strict=True):
+            phrase, since = self._phrases[number], min(last, _SINCE_PEAK_FRAMES)
+            if self._scores[last - since : last + 2][:, number].argmax() == since:
+                start = max(last + 1 - LONGEST_STEP * len(phrase.frames), 0)
+                path = align(phrase.gate_frames, self._frames[start : last + 1]).path(last - start)
+                steps[last // _STEP_FRAMES].append(_Candidate(phrase, start + int(path[0]), last))
+        return steps
 
-    def _verified(self, item: tuple[tuple[int, int], list[tuple[Phrase, int]]]) -> list[Match]:
-        ((start, stop), heard), rate = item, self._hearing.rate
+    def _verified(self, candidates: Sequence[_Candidate]) -> list[Match]:
+        """Whisper hears them all at once, so it runs at most once a step, however many classes there are."""
+        start, rate = max(min(each.first for each in candidates) - _BEFORE_FRAMES, 0), self._hearing.rate
+        stop = (candidates[0].last // _STEP_FRAMES + 1) * _STEP_FRAMES - 1 + _AFTER_FRAMES
         samples = self._samples[round(start * FRAME_S * rate) : round(stop * FRAME_S * rate)]
         samples, encoder = Sound(samples, rate).at_rate(RATE_HZ).samples, self._hearing.encoder
         frames, whole_of = _whisper_frames(encoder, samples), cache(partial(_whole_vector, encoder, samples))
         found = []
-        for phrase, first in heard:
+        for phrase, first, _ in candidates:
             score, span = phrase.fit(frames, first - start)
             if score + _WHOLE_WEIGHT * _BEST_WHOLE > phrase.least_score(self._hearing.least_odds):
                 likeness = float((whole := whole_of(span.start, span.stop)) @ phrase.centroid)
                 times = (start + span.start) * FRAME_S, (start + span.stop) * FRAME_S
                 found.append(phrase.match(*times, score + _WHOLE_WEIGHT * likeness, whole, likeness))
         return found
-
-
-def _stretch_around(first: int, last: int) -> tuple[int, int]:
-    start = (first - _BEFORE_FRAMES + _START_EVERY // 2) // _START_EVERY * _START_EVERY
-    return max(start, 0), (last + 1 + _AFTER_FRAMES + _STOP_EVERY // 2) // _STOP_EVERY * _STOP_EVERY

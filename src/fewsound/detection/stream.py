@@ -11,7 +11,7 @@ from fewsound.detection.detector import Detector, Tracker
 from fewsound.detection.matches import Hearing
 from fewsound.scoring.confidence import confidence
 
-_TICK_S, _SCORES_LAST_S = 0.08, 0.6
+_TICK_S, _SCORES_LAST_S = 0.16, 0.6  # most of a stream's cost is for each tick, not for its samples
 
 
 class Stream:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -32,6 +32,7 @@ _MEMORY = 0.6  # the weight of the window before
 _LASTING_GAIN, _LONG_WINDOWS = 0.07, 10  # a likeness that lasts is surer
 _WORTH_UNMIXING = 0.2  # what the second class must score, under the first, to be heard again without it
 _SAME_DB = 2.0
+_NEAR = 0.7  # of the least score that is wanted: half a sound can give that little
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -118,18 +119,26 @@ def _windows(sound: Sound, random: np.random.Generator) -> list[tuple[Sound, flo
     return found
 
 
+class _Heard(NamedTuple):
+    vector: Floats
+    scores: Floats
+
+
 class TextureScanner:
+    """Hears each whole second once, and the second that straddles two only if either of them comes near."""
+
     def __init__(self, textures: Sequence[Texture], hearing: Hearing) -> None:
         self._textures, self._hearing = textures, hearing
         self._embedder = embedder_for(hearing.encoder, hearing.cached)
         self._spectrogram = Spectrogram(_SCALE, hearing.rate)
         self._samples, self._power = Recent(), Recent(_SCALE.bands)
         self._directions = np.stack([texture.direction for texture in textures])
-        self._scores = np.zeros(len(textures))
+        self._near = _NEAR * np.array([texture.least_score(hearing.least_odds) for texture in textures])
         self._general = general_sound(hearing.encoder)
         self._runs = {texture.label: (0, -np.inf) for texture in textures}  # how many matches, and their end
-        self._heard = 0 * textures[0].direction, self._scores
-        self._outline = np.full((4, _SCALE.bands), np.inf)
+        self._before = _Heard(0 * textures[0].direction, np.zeros(len(textures)))
+        # For the whole seconds and for the others: the outline of the last one encoded, and what it held.
+        self._encoded = [(np.full((4, _SCALE.bands), np.inf), self._before)] * 2
         self._scanned = 0
 
     @property
@@ -142,37 +151,54 @@ class TextureScanner:
         stops = list(range(self._scanned + _STEP, len(self._power) + 1, _STEP))
         if is_last and len(self._power) >= max([self._scanned, *stops]) + _STEP // 5:
             stops.append(len(self._power))
-        spans = [(max(stop - _WINDOW, 0), stop) for stop in stops]
-        changed = [span for span in spans if self._has_changed(self._power[span[0] : span[1]])]
-        heard = dict(zip(changed, self._hearing.each(self._hear, changed), strict=True))
+        straddling = [stop for stop in stops if stop % _WINDOW == _STEP]
+        heard = self._hear_each([stop for stop in stops if stop not in straddling], 0)
+        known = {self._scanned: self._before, **heard}
+        near = [stop for stop, each in known.items() if (each.scores > self._near).any()]
+        is_wanted = {stop: any(abs(stop - other) <= _STEP for other in near) for stop in straddling}
+        if stops and not is_wanted.get(stops[-1], True):
+            # The next whole second will tell. If there is none, this one alone holds the end.
+            is_wanted[stops[-1] if is_last else stops.pop()] = is_last
+        heard |= self._hear_each([stop for stop in straddling if is_wanted[stop]], 1)
         found = []
-        for span in spans:
-            self._heard = heard.get(span, self._heard)
-            found += self._matches(*span)
-            self._scanned = span[1]
+        for stop in stops:
+            now = heard.get(stop, _Heard(self._before.vector, 0 * self._before.scores))
+            found += self._matches(now, max(stop - _WINDOW, 0), stop)
+            self._before, self._scanned = now, stop
         self._power.forget(self._scanned - _WINDOW)
         self._samples.forget(int((self._scanned - _WINDOW) * _SCALE.hop_s * self._hearing.rate))
         return found
 
-    def _has_changed(self, power: Floats) -> bool:
+    def _hear_each(self, stops: list[int], series: int) -> dict[int, _Heard]:
         """A second like the last one encoded keeps its vector, so a quiet room costs little."""
-        outline = 10 * np.log10([part.mean(axis=0) for part in np.array_split(power, 4)])
-        if is_new := np.sqrt(np.mean((outline - self._outline) ** 2, axis=1)).max() > _SAME_DB:
-            self._outline = outline
-        return bool(is_new)
+        if not stops:
+            return {}
+        (known, latest), changed = self._encoded[series], []
+        for stop in stops:
+            quarters = np.array_split(self._power[max(stop - _WINDOW, 0) : stop], 4)
+            outline = 10 * np.log10([quarter.mean(axis=0) for quarter in quarters])
+            if np.sqrt(np.mean((outline - known) ** 2, axis=1)).max() > _SAME_DB:
+                known = outline
+                changed.append(stop)
+        new = dict(zip(changed, self._hearing.each(self._hear, changed), strict=True))
+        heard = {stop: (latest := new.get(stop, latest)) for stop in stops}
+        self._encoded[series] = known, latest
+        return heard
 
-    def _hear(self, span: tuple[int, int]) -> tuple[Floats, Floats]:
+    def _hear(self, stop: int) -> _Heard:
         """The vector and each class's score. One sound can hide another, so the best two are heard apart."""
-        first, last = (round(frame * _SCALE.hop_s * self._hearing.rate) for frame in span)
+        first, last = (
+            round(frame * _SCALE.hop_s * self._hearing.rate) for frame in (max(stop - _WINDOW, 0), stop)
+        )
         sound = Sound(self._samples[first:last], self._hearing.rate)
         vector = self._vector_of(sound)
-        scores = np.einsum("td,d->t", self._directions, vector)
+        scores = self._directions @ vector
         if len(pair := np.argsort(scores)[-2:].tolist()) == 2:
             weaker, stronger = pair
             may_be_hidden = _WORTH_UNMIXING < scores[weaker] < self._textures[weaker].threshold
             if may_be_hidden and scores[stronger] > self._textures[stronger].least_score():
                 scores[pair] = np.maximum(scores[pair], self._scores_apart(sound, pair))
-        return vector, scores
+        return _Heard(vector, scores)
 
     def _scores_apart(self, sound: Sound, pair: list[int]) -> list[float]:
         """Filtering alone can make a sound like a class, so the scores count only if both parts are sure."""
@@ -188,9 +214,9 @@ class TextureScanner:
     def _vector_of(self, sound: Sound) -> Floats:
         return 0 * self._directions[0] if sound.is_silent else self._general.whiten(self._embedder(sound))
 
-    def _matches(self, first: int, stop: int) -> list[Match]:
-        vector, scores = self._heard
-        steadied, self._scores = (scores + _MEMORY * self._scores) / (1 + _MEMORY), scores
+    def _matches(self, heard: _Heard, first: int, stop: int) -> list[Match]:
+        vector, scores = heard
+        steadied = (scores + _MEMORY * self._before.scores) / (1 + _MEMORY)
         found = []
         for texture, own, score in zip(self._textures, scores, steadied.tolist(), strict=True):
             if min(own, score) > texture.least_score(self._hearing.least_odds):

@@ -17,7 +17,7 @@ from fewsound.encoders.whisper.presets import PRESETS, REFERENCE_FOLDER
 from fewsound.storage import atomic_write
 
 # Whole steps either side of zero, for each matrix. Coarse ones keep the package small.
-_LEVELS = {"projection": 31, "talk": 4, "directions": 31, "under_talk": 63}
+_LEVELS = {"projection": 31, "directions": 31, "under_talk": 63}
 _SOUND_SHARES = {"words": 0.1, "sounds": 0.55, "modulations": 0.35}
 _RIDGE, _GENERATED_DIRECTIONS = 1.6, 48
 
@@ -36,8 +36,7 @@ def unrelated(preset: str, name: str) -> Floats:
 
     `centre` and `projection` take Whisper's states to frames, and `under_talk`, whose last row is a bias,
     says what other talk makes of those. Vectors of a second of any sound have this `mean`, and `variances`
-    along their strongest `directions`; the last is that of each of the others. The "gate" has `talk`
-    [frames, dimensions], which is four minutes of speech.
+    along their strongest `directions`; the last is that of each of the others.
     """
     with np.load(REFERENCE_FOLDER / file_name(preset)) as arrays:
         return np.asarray(arrays[name] * arrays.get(f"{name}.step", 1), np.float32)
@@ -91,9 +90,8 @@ class GeneralSound:
     def whiten(self, vectors: Floats) -> Floats:
         """Unit vectors in which what all sounds vary by counts less."""
         centred = as_sound(self._encoder, vectors) - self._mean
-        # Not by BLAS, whose threads would spin against the encoder's.
-        along = np.einsum("...d,kd->...k", centred, self._directions) * (self._gains - 1)
-        return unit(centred + np.einsum("...k,kd->...d", along, self._directions)).astype(np.float32)
+        along = centred @ self._directions.T * (self._gains - 1)
+        return unit(centred + along @ self._directions).astype(np.float32)
 
     def spread_along(self, direction: Floats) -> float:
         """The deviation of whitened vectors along a unit direction."""

@@ -10,7 +10,6 @@ from fewsound.arrays import Floats, unit
 from fewsound.audio import read
 from fewsound.encoders import gate
 from fewsound.encoders.generated import noise
-from fewsound.encoders.runtime import open_session
 from fewsound.encoders.unrelated import file_name, sound_statistics, write_unrelated
 from fewsound.encoders.whisper.encoder import WhisperEncoder
 from fewsound.encoders.whisper.presets import PRESETS
@@ -66,16 +65,8 @@ def build_detection_references(
     powers, targets, is_speech = zip(*map_ordered(lesson, range(4 * size)), strict=True)
     network = train_gate(np.stack(powers), np.stack(targets), is_speech, 4 * size)
     write_gate(network, folder / gate.GATE_FILE)
-    for name, own in (arrays | {"gate": _gate_statistics(folder / gate.GATE_FILE, material, size)}).items():
+    for name, own in arrays.items():
         write_unrelated(folder / file_name(name), own)
-
-
-def _gate_statistics(path: Path, material: _Material, size: int) -> dict[str, Floats]:
-    random = np.random.default_rng(0)
-    excerpts = [_excerpt(material.talk, _TRAINING_SAMPLES, random) for _ in range(size // 45)]
-    power = gate.SCALE.power(np.concatenate(excerpts), RATE_HZ)
-    frames = len(excerpts) * _TRAINING_SAMPLES // _FRAME_SAMPLES
-    return {"talk": open_session(str(path)).run(None, {"power": power.reshape(1, frames, -1)})[0][0]}
 
 
 def _joined(folders: Sequence[Path]) -> Floats:

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
-from onnx import helper, numpy_helper
 from torch import Tensor
 from torch.nn import functional
 
 from fewsound.arrays import Floats
-from fewsound.backbones.gate import BANDS, STRIDE, GateNetwork
+from fewsound.backbones.gate import BANDS, DIMENSIONS, DYNAMIC_RANGE, LEVEL_FRAMES, STRIDE, GateNetwork
+from fewsound.backbones.hardware import Hardware
 from fewsound.encoders.gate import LOOKAHEAD_FRAMES
+from fewsound.encoders.graph import END, FLOAT, Graph, Shape
 from fewsound.encoders.spectrogram import QUIETEST_POWER
 from fewsound.storage import atomic_write
 
 _BATCH, _WARMUP_STEPS, _LEARNING_RATE = 24, 50, 4e-3
+_WHITENING_CLIPS, _NOISE_SHARE, _RIDGE = 800, 0.1, 0.3
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +35,12 @@ def train_gate(powers: Floats, targets: Floats, is_speech: Sequence[bool], steps
         torch.optim.Muon(inner.values(), _LEARNING_RATE, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(rest, _LEARNING_RATE, fused=True),
     ]
+    hardware = Hardware.choose("cpu")
     for step in range(steps):
         picks, others = torch.randint(len(clips), (2, _BATCH))
         others[::2] = noises[torch.randint(len(noises), (_BATCH // 2,))]
         heard = _spoilt(clips[picks], clips[others] * speaks[picks, None, None])
-        with torch.autocast("cpu", torch.bfloat16):
+        with hardware.autocast():
             frames = network(heard.reshape(_BATCH, -1, STRIDE * BANDS))
         cosine = (frames[:, LOOKAHEAD_FRAMES:].float() * wanted[picks, :-LOOKAHEAD_FRAMES]).sum(2).mean()
         (-cosine).backward()
@@ -50,7 +52,20 @@ def train_gate(powers: Floats, targets: Floats, is_speech: Sequence[bool], steps
             optimiser.zero_grad()
         if step % 1000 == 0:
             log.info("gate: step %d of %d, cosine %.3f", step, steps, cosine.item())
-    return network.eval()
+    _whiten(network.eval(), clips[speaks][:_WHITENING_CLIPS], clips[~speaks][:_WHITENING_CLIPS])
+    return network
+
+
+@torch.no_grad()
+def _whiten(network: GateNetwork, speech: Tensor, others: Tensor) -> None:
+    """Make what all talk varies by, and what noise gives, count less: far fewer candidates then pass."""
+    said, heard = (
+        network(each.reshape(len(each), -1, STRIDE * BANDS)).flatten(0, 1) for each in (speech, others)
+    )
+    variances, directions = torch.linalg.eigh(said.T.cov() + _NOISE_SHARE * heard.T @ heard / len(heard))
+    whitening = directions / (variances + _RIDGE * variances.mean()).sqrt() @ directions.T
+    for values in network.layers[-1].parameters():
+        values.copy_(whitening @ values)
 
 
 def _spoilt(power: Tensor, other: Tensor) -> Tensor:
@@ -70,32 +85,39 @@ def _spoilt(power: Tensor, other: Tensor) -> Tensor:
 
 
 def write_gate(network: GateNetwork, path: Path) -> None:
-    """As ONNX, with the weights stored in 8 bits."""
-    program = torch.onnx.export(
-        network,
-        (torch.ones(1, 50, STRIDE * BANDS),),
-        dynamic_shapes=({1: "frames"},),
-        opset_version=18,
-        verbose=False,
-    )
-    assert program is not None
-    model = program.model_proto
-    for node in [model.graph, *model.graph.node, *model.graph.value_info]:
-        del node.metadata_props[:]  # the exporter's stack traces
-    _store_in_8_bits(model.graph)
+    """As a graph for streams: `power` [frames, hops * bands] and the past give frames and the new past."""
+    g, weights = Graph(), {name: value.numpy() for name, value in network.layers.state_dict().items()}
+    power = g.input("power", FLOAT, ["frames", STRIDE * BANDS])
+    pasts: dict[str, tuple[str, int, Shape]] = {}
+    frames = g.Range(0, g.Squeeze(g.length(power)), 1)
+
+    def windows(length: int) -> str:
+        return g.Add(g.Unsqueeze(frames, [1]), np.arange(length))
+
+    def with_past(x: str, shape: list[int]) -> str:
+        joined = g.Concat(g.input(name := f"past{len(pasts)}", FLOAT, shape), x, axis=0)
+        pasts[f"new_{name}"] = g.cut(joined, -shape[0], END), FLOAT, shape
+        return joined
+
+    def linear(x: str, name: str) -> str:
+        # Stored in 8 bits. The runtime turns them back into floats when it loads the graph.
+        step = np.abs(weight := weights[f"{name}.weight"].T).max(axis=0) / 127
+        whole = g.Cast(np.rint(weight / step).astype(np.int8), to=FLOAT)
+        return g.Gemm(x, g.Mul(whole, step), weights[f"{name}.bias"])
+
+    def normalised(x: str, name: str) -> str:
+        return g.LayerNormalization(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+    loudest = with_past(g.ReduceMax(power, [1], keepdims=0), [LEVEL_FRAMES - 1])
+    level = g.ReduceMax(g.Gather(loudest, windows(LEVEL_FRAMES)), [1])
+    x = linear(g.Add(g.Mul(g.Log(g.Add(g.Div(power, level), DYNAMIC_RANGE)), 0.25), 2.0), "0")
+    last, taps = len(network.layers) - 1, windows(len(weights["1.taps"]))
+    for block in range(1, last - 1):
+        count, width = weights[f"{block}.taps"].shape
+        recent = g.Gather(with_past(x, [count - 1, width]), taps)
+        heard = g.ReduceSum(g.Mul(recent, weights[f"{block}.taps"]), [1], keepdims=0)
+        inner = g.Relu(linear(normalised(heard, f"{block}.mix.0"), f"{block}.mix.1"))
+        x = g.Add(x, linear(inner, f"{block}.mix.3"))
+    output = g.unit(linear(normalised(x, str(last - 1)), str(last)))
     with atomic_write(path) as file:
-        file.write(model.SerializeToString())
-
-
-def _store_in_8_bits(graph: onnx.GraphProto) -> None:
-    """The runtime turns them back into floats when it loads the graph."""
-    for weight in list(graph.initializer):
-        if weight.data_type == onnx.TensorProto.FLOAT and len(weight.dims) == 2:
-            name, values = weight.name, numpy_helper.to_array(weight)
-            step = np.abs(values).max(axis=0) / 127
-            weight.CopyFrom(numpy_helper.from_array(np.rint(values / step).astype(np.int8), f"{name}.whole"))
-            graph.initializer.append(numpy_helper.from_array(step, f"{name}.step"))
-            graph.node.insert(0, helper.make_node("Mul", [f"{name}.float", f"{name}.step"], [name]))
-            graph.node.insert(
-                0, helper.make_node("Cast", [weight.name], [f"{name}.float"], to=onnx.TensorProto.FLOAT)
-            )
+        file.write(g.model({"frames": (output, FLOAT, ["frames", DIMENSIONS]), **pasts}).SerializeToString())
