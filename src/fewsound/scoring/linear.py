@@ -9,7 +9,7 @@ from fewsound.arrays import Floats, dots
 from fewsound.encoders.protocol import ViewPrior
 from fewsound.scoring.views import learn_shares, reweight
 
-_RIDGE, _SMALL_CLASS_GAIN = 0.15, 2.0
+_RIDGE, _SMALL_CLASS_GAIN = 0.05, 2.0
 
 
 @dataclass(frozen=True, eq=False)

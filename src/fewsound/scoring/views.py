@@ -11,11 +11,11 @@ from fewsound.arrays import Floats, Ints, softmax, unit
 from fewsound.encoders.protocol import ViewPrior
 
 # What each view is worth, before the evidence, where the encoder's guess does not part the classes.
-_WORTH = {"words": 0.15, "voices": 1.5, "timbres": 0.4, "spectrum": 0.3, "modulations": 1.8, "peaks": 2.3}
+_WORTH = {"words": 0.4, "voices": 2.5, "spectrum": 0.4, "peaks": 2.5}
 _EVIDENCE_WEIGHT, _MOST_EVIDENCE_CLIPS = 2.0, 80
 _GOOD_FIT, _FIT_SLOPE = 0.72, 20
 # This view was fitted to part broad kinds of sound, so it has little to say within one kind.
-_BROAD_VIEW, _NARROWNESS_POWER = "sounds", 6
+_BROAD_VIEW, _NARROWNESS_POWER = "sounds", 2.5  # for each other view that can take its place
 _MAX_PROBES, _FEWEST_PROBES_EACH = 240, 4
 _RIDGE = 0.3
 
@@ -51,7 +51,8 @@ def learn_shares(vectors: Floats, members: Floats, views: Sequence[ViewPrior]) -
     cosines = np.stack([(unit_part := unit(part)) @ unit_part.swapaxes(-1, -2) for part in parts], axis=-3)
     strangers = 1 - members @ members.T
     apart = np.clip(1 - (cosines * strangers).sum(axis=(-1, -2)) / strangers.sum(), 0.3, 1)
-    guess = _as_shares(guess * apart ** [_NARROWNESS_POWER * (view.name == _BROAD_VIEW) for view in views])
+    powers = [_NARROWNESS_POWER * (len(views) - 1) * (view.name == _BROAD_VIEW) for view in views]
+    guess = _as_shares(guess * apart**powers)
     if clips == classes:
         return guess
 

@@ -13,7 +13,7 @@ from fewsound.encoders.whisper.checkpoint import Weights
 from fewsound.encoders.whisper.recipe import RATE_HZ, Readout, Recipe
 from fewsound.storage import Cache
 
-GRAPH_VERSION = 1  # raise it when a change to the graph changes vectors
+GRAPH_VERSION = 2  # raise it when a change to the graph changes vectors
 # Graphs have room of their own: building one again takes the weights, which may be out of reach by then.
 _GRAPHS_MB = 4096
 

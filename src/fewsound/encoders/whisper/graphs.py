@@ -88,10 +88,10 @@ class WhisperGraphs:
         return g.model({"vector": (vector, FLOAT, [1, "dimensions"])})
 
     def frames(self) -> onnx.ModelProto:
-        """`waveform` [samples] to `frames` [1, samples / 640, 2 * width]."""
+        """`waveform` [samples] to `frames` [1, samples / 640, 2 * width]. Merging would blur a phrase."""
         g = Graph(self._int8)
         frames = levelled_frames(g, g.input("waveform", FLOAT, ["samples"]))
-        states = self._states(g, frames)
+        states = self._states(g, frames, None)
         last = g.Concat(*states[-2:], axis=2)
         pairs = g.Add(g.cut(last, 0, -1, axis=1, step=2), g.cut(last, 1, END, axis=1, step=2))
         return g.model({"frames": (pairs, FLOAT, [1, "frames", 2 * self._width])})
@@ -107,13 +107,13 @@ class WhisperGraphs:
         elapsed = g.Sub(g.CumSum(loud, 1), g.Mul(loud, 0.5))
         return shares(g.Sqrt(amplitude)), g.Mul(loud, g.Cos(g.Mul(elapsed, np.pi)))
 
-    def _states(self, g: Graph, frames: str) -> list[str]:
-        mel, recipe = log_mel(g, power_spectrum(g, frames), self._weights), self._recipe
-        return run_layers(g, mel, self._weights, recipe.depth, self._silence, recipe.merge_after).states
+    def _states(self, g: Graph, frames: str, merge_after: int | None) -> list[str]:
+        mel = log_mel(g, power_spectrum(g, frames), self._weights)
+        return run_layers(g, mel, self._weights, self._recipe.depth, self._silence, merge_after).states
 
     def _sums(self, g: Graph, frames: str, level: str, order: str) -> str:
         """[sums, 1, width]"""
-        states = self._states(g, frames)
+        states = self._states(g, frames, self._recipe.merge_after)
         sums = [g.MatMul(level, states[layer]) for layer in self._layers["mean"]]
         sums += [g.MatMul(level, g.Mul(states[layer], states[layer])) for layer in self._layers["deviation"]]
         sums += [g.MatMul(order, states[layer]) for layer in self._layers["order"]]

@@ -80,7 +80,7 @@ class Preset:
         return WhisperEncoder(self.hub_id, self.sha256, self.recipe, lambda: (self.weights(), Readout()))
 
 
-_SPECTRAL = {"spectrum": ViewPlan(96), "modulations": ViewPlan(192), "peaks": ViewPlan(1024)}
+_SPECTRAL = {"spectrum": ViewPlan(96), "modulations": ViewPlan(384), "peaks": ViewPlan(1024)}
 PRESETS = {
     preset.name: preset
     for preset in (
@@ -108,6 +108,7 @@ PRESETS = {
                 "timbres": ViewPlan(192, means=(2, 3, 4), deviations=(0, 1, 3)),
                 **_SPECTRAL,
             },
+            merge_after=1,
         ),
         Preset(
             "best",

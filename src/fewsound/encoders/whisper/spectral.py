@@ -11,7 +11,8 @@ from fewsound.arrays import Floats
 from fewsound.encoders.graph import Graph
 from fewsound.encoders.whisper.recipe import RATE_HZ
 
-_BINS, _BANDS, _KNEE_HZ, _TOP_HZ = 201, 64, 2000, 7800
+_BINS, _BANDS, _TOP_HZ = 201, 64, 7800
+_KNEE_HZ, _PEAKS_KNEE_HZ = 2000, 700  # bands are even below these; 700 is the mel scale
 PIECE_FRAMES = 1500  # 30 s, so that a long call is not its own noise floor
 _FLOOR = 1e-6  # of the loudest value
 # The periods of the filters, in frames of 10 ms and in bands. The first of each only smooths.
@@ -20,7 +21,7 @@ _PLACES, _POOLED_BANDS = _BANDS // 2, 16
 _LEVEL_REMOVED = 0.8  # of what all the filters of a band share, which is mostly how near the sound is
 _PATCH_STEPS, _PATCH_BANDS, ATOMS = 12, 16, 32
 _STEP_FRAMES, _STANDS_OUT = 8, 2.0
-_FAINT = 0.015  # a patch with less contrast than this matches nothing well
+_FAINT = 0.05  # a patch with less contrast than this matches nothing well
 
 _FILTERS = (2 * len(_PERIODS_FRAMES) - 1) * len(_PERIODS_BANDS)
 WIDTHS = {"spectrum": _BINS, "modulations": 2 * _FILTERS * _POOLED_BANDS, "peaks": ATOMS * _PLACES}
@@ -28,14 +29,14 @@ WIDTHS = {"spectrum": _BINS, "modulations": 2 * _FILTERS * _POOLED_BANDS, "peaks
 
 def spectral_means(g: Graph, power: str, atoms: Floats) -> str:
     """`power` [frames, 201] to [1, all the widths]. `atoms` are [32, patch size]."""
-    bands = g.MatMul(power, _band_filters())
-    steps, floor = _steps_and_floor(g, bands)
+    bands = g.MatMul(power, _band_filters(_KNEE_HZ))
+    _, floor = _steps_and_floor(g, bands)
     standing_out = g.Log(g.Max(g.Div(bands, g.Mul(floor, _STANDS_OUT)), 1.0))
     parts = (
         g.ReduceMean(_log(g, power), [0]),
         _modulations(g, _log(g, bands)),
         _modulations(g, g.Squeeze(standing_out, [0, 1])),
-        _peaks(g, _foreground(g, steps, floor), atoms),
+        _peaks(g, foreground(g, power), atoms),
     )
     return g.Concat(*(g.Reshape(part, [1, -1]) for part in parts), axis=1)
 
@@ -57,8 +58,8 @@ def _log(g: Graph, power: str) -> str:
     return g.Log(g.Add(power, g.Add(g.Mul(g.ReduceMax(power, keepdims=0), _FLOOR), 1e-12)))
 
 
-def _band_filters() -> Floats:
-    edges_hz = _KNEE_HZ * np.expm1(np.linspace(0, np.log1p(_TOP_HZ / _KNEE_HZ), _BANDS + 2))
+def _band_filters(knee_hz: float) -> Floats:
+    edges_hz = knee_hz * np.expm1(np.linspace(0, np.log1p(_TOP_HZ / knee_hz), _BANDS + 2))
     bins_hz = np.linspace(0, RATE_HZ / 2, _BINS)
     triangles = np.stack([np.interp(bins_hz, edges_hz[at : at + 3], [0, 1, 0]) for at in range(_BANDS)], 1)
     return np.asarray(triangles / triangles.sum(axis=0))
@@ -110,13 +111,10 @@ def _steps_and_floor(g: Graph, bands: str) -> tuple[str, str]:
     return steps, g.Add(median, g.Add(g.Mul(g.ReduceMax(steps), _FLOOR), 1e-12))
 
 
-def _foreground(g: Graph, steps: str, floor: str) -> str:
-    return g.Log(g.Add(g.Div(steps, floor), 1.0))
-
-
 def foreground(g: Graph, power: str) -> str:
     """[1, 1, steps, bands]: the picture in which atoms are sought, and from which they are learnt."""
-    return _foreground(g, *_steps_and_floor(g, g.MatMul(power, _band_filters())))
+    steps, floor = _steps_and_floor(g, g.MatMul(power, _band_filters(_PEAKS_KNEE_HZ)))
+    return g.Log(g.Add(g.Div(steps, floor), 1.0))
 
 
 def patch_window() -> Floats:

@@ -43,12 +43,14 @@ def preset_features(preset: Preset, clips: Sequence[Floats], atoms: Floats | Non
     """What a preset's views read: each source's [clips, blocks, width]. The spectral ones need `atoms`."""
     pooled = embed([Sound(clip, RATE_HZ) for clip in clips], preset.load_pooled())
     features = {WHISPER: pooled.reshape(len(clips), len(preset.recipe.blocks), -1)}
-    if atoms is None:
-        return features
+    return features if atoms is None else features | spectral_statistics(clips, atoms)
+
+
+def spectral_statistics(clips: Sequence[Floats], atoms: Floats) -> dict[str, Floats]:
     found = _run(
         lambda g, power: spectral.spectral_features(g, spectral.spectral_means(g, power, atoms)), clips
     )
-    return features | dict(zip(spectral.WIDTHS, map(np.concatenate, zip(*found, strict=True)), strict=True))
+    return dict(zip(spectral.WIDTHS, map(np.concatenate, zip(*found, strict=True)), strict=True))
 
 
 def _run(

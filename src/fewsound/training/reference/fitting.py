@@ -43,7 +43,7 @@ def build_reference(
     views, priors, vectors = [], [], []
     for name in preset.views:
         features, (chosen, labels) = sources.get(name, sources[WHISPER]), view_examples(items, name)
-        views.append(_fit_view(preset, name, features[chosen], labels))
+        views.append(fit_view(preset, name, features[chosen], labels))
         priors.append(_prior(preset, name, features[chosen], labels, [items[at].distorted for at in chosen]))
         # Only Whisper's views have a say in the kind, since the others hear the room and the microphone.
         vectors.append(apply_view(views[-1], features) * (name not in WIDTHS))
@@ -51,7 +51,7 @@ def build_reference(
     write_reference(output, preset.name, Readout(tuple(views), mixer, atoms), priors)
 
 
-def _fit_view(preset: Preset, name: str, features: Floats, labels: Sequence[str]) -> View:
+def fit_view(preset: Preset, name: str, features: Floats, labels: Sequence[str]) -> View:
     plan = preset.views[name]
     if name not in _SOFTNESS:
         return replace(unfitted_view(1), source=name)
@@ -81,7 +81,7 @@ def _prior(
     for fold in range(_FOLDS):
         left_out = class_of % _FOLDS == fold
         tested = left_out & ~np.array(distorted)
-        view = _fit_view(preset, name, features[~left_out], names[~left_out].tolist())
+        view = fit_view(preset, name, features[~left_out], names[~left_out].tolist())
         folds.append(prior_of(name, apply_view(view, features[tested]), names[tested].tolist()))
     same, other = np.mean([(prior.same, prior.other) for prior in folds], axis=0).round(3).tolist()
     return replace(folds[0], same=same, other=other)
