@@ -12,6 +12,7 @@ from scenes import (
     paired,
     split_clips,
     streamed,
+    tally_of,
     trimmed_sound,
 )
 
@@ -34,10 +35,7 @@ def scene_row(name, encoder, split, seeds):
     pairs = [(Classifier.fit(scene.examples, encoder), scene) for scene in scenes]
     totals = [
         sum(
-            (
-                Tally.of(classifier.detect((scene.mixed(snr_db), RATE), min_confidence=0), scene.placed)
-                for classifier, scene in pairs
-            ),
+            (tally_of(classifier, scene.mixed(snr_db), scene.placed) for classifier, scene in pairs),
             Tally(),
         )
         for snr_db in (10, 0, 20)
@@ -52,6 +50,7 @@ def scene_row(name, encoder, split, seeds):
         f"`{encoder}`",
         totals[0].wanted,
         *f1s,
+        " / ".join(str(total.gated) for total in totals),
         f"{totals[0].calibration_error():.2f}",
         f"{delay:.2f} s",
         same,
@@ -108,6 +107,7 @@ if __name__ == "__main__":
         "F1 at 10 dB",
         "0 dB",
         "20 dB",
+        "Lost to the gate at each",
         "Calibration error",
         "Median time from onset",
         "Same in a stream",

@@ -2,7 +2,6 @@
 
 import csv
 import tempfile
-import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from common import DATA, parse_arguments, publish, table
-from detection_peers import HAS_MAAD, cross_correlation
+from detection_peers import HAS_MAAD, LEAN, cross_correlation
 from scenes import Tally, paired
 
 from fewsound import Classifier, Event
@@ -98,35 +97,25 @@ def means(title, by_set, measure):
 
 
 def run(learn):
-    """Each set's tallies, and the CPU seconds that searching took."""
-    found, seconds = defaultdict(list), 0.0
-    for name in SETS:
-        for teach, find in tasks(name):
-            detect = learn(teach)
-            list(detect(teach[0].sound))
-            began = time.process_time()
-            found[name].append(tally(detect, find))
-            seconds += time.process_time() - began
-    return found, f"{seconds:.1f}"
+    """Each set's tallies."""
+    return {name: [tally(learn(teach), find) for teach, find in tasks(name)] for name in SETS}
 
 
 def main_table():
-    ours, seconds = run(lambda teach: detector(fit(teach)))
-    rows = [[*means("fewsound", ours, Tally.f1), seconds]]
+    ours = run(lambda teach: detector(fit(teach)))
+    rows = [means("fewsound", ours, Tally.f1)]
     if HAS_MAAD:
-        peer, seconds = run(cross_correlation)
-        rows.append([*means("Cross-correlation", peer, Tally.f1), seconds])
-        rows.append(
-            [*means("The same, each threshold chosen in hindsight", peer, lambda t: t.hindsight_f1), ""]
-        )
+        rows.append(means("Cross-correlation by scikit-maad", peer := run(cross_correlation), Tally.f1))
+        rows.append(means("The same, each threshold chosen in hindsight", peer, lambda t: t.hindsight_f1))
     for title, learn in (
-        ("fewsound, not told that the rest is unmarked", lambda teach: fit(teach, False)),
-        ("fewsound, from the five marks as tightly cut clips", fit_on_clips),
+        ("Cross-correlation in lean NumPy", lambda teach: cross_correlation(teach, LEAN)),
+        ("fewsound, not told that the rest is unmarked", lambda teach: detector(fit(teach, False))),
+        ("fewsound, from the five marks as tightly cut clips", lambda teach: detector(fit_on_clips(teach))),
     ):
-        rows.append([*means(title, run(lambda teach, learn=learn: detector(learn(teach)))[0], Tally.f1), ""])
+        rows.append(means(title, run(learn), Tally.f1))
     pooled = {name: [sum(own, Tally())] for name, own in ours.items()}
-    rows.append([*means("fewsound's calibration error", pooled, Tally.calibration_error), ""])
-    return table(["Event F1", *SETS, "Mean", "CPU seconds"], rows)
+    rows.append(means("fewsound's calibration error", pooled, Tally.calibration_error))
+    return table(["Event F1", *SETS, "Mean"], rows)
 
 
 def parted(spans, count):

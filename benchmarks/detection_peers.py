@@ -3,14 +3,18 @@
 import sys
 from bisect import bisect
 from collections import defaultdict, deque
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft
+from scipy.signal import find_peaks
 
 from fewsound import Event
 from fewsound.parallel import map_ordered
@@ -40,19 +44,51 @@ def _overlap(event, mark):
     return event.start < mark.end and mark.start < event.end
 
 
-def cross_correlation(teach):
-    """scikit-maad's template matching, with every mark of the spans in `teach` as a template."""
-    from maad.rois import template_matching
+def _maad_spectrogram(samples, rate, window):
     from maad.sound import spectrogram
 
+    return spectrogram(samples, rate, nperseg=window, mode="amplitude")[:2]
+
+
+def _maad_peaks(image, template, times, apart):
+    from maad.rois import template_matching
+
+    _, rois = template_matching(image.astype(float), template, times, None, LEAST_CORRELATION, apart)
+    return zip(rois.peak_time, rois.xcorrcoef, strict=True)
+
+
+def _lean_spectrogram(samples, rate, window):
+    pieces = sliding_window_view(samples, window)[:: window // 2] * np.hanning(window).astype(np.float32)
+    return np.abs(rfft(pieces)[:, :-1]).T, (1 + np.arange(len(pieces))) * window / 2 / rate
+
+
+def _lean_peaks(image, template, times, apart):
+    """Normalised cross-correlation as one float32 matrix product and running sums."""
+    width, centred = template.shape[1], template - template.mean()
+    count, image = len(times) - width + 1, image - image.mean()
+    products = sum(row[at : at + count] for at, row in enumerate(centred.T @ image))
+    sums, squares = (
+        np.convolve(each, np.ones(width), "valid")
+        for each in (image.sum(axis=0), np.einsum("ft,ft->t", image, image))
+    )
+    scores = products / np.sqrt(np.maximum(squares - sums**2 / template.size, 1e-9) * (centred**2).sum())
+    peaks, _ = find_peaks(scores, LEAST_CORRELATION, distance=max(apart / (times[1] - times[0]), 1))
+    return zip(times[peaks + width // 2].tolist(), scores[peaks].tolist(), strict=True)
+
+
+MAAD, LEAN = (_maad_spectrogram, _maad_peaks), (_lean_spectrogram, _lean_peaks)
+
+
+def cross_correlation(teach, steps=MAAD):
+    """Template matching by scikit-maad, or in lean NumPy, with every mark in `teach` as a template."""
+    spectrogram, peaks = steps
     marks = [(at, mark) for at, span in enumerate(teach) for mark in span.marks]
     rate, length = min(span.sound.rate for span in teach), np.median([m.end - m.start for _, m in marks])
     window = 2 ** round(np.log2(np.clip(length / 8, 0.0004, 0.032) * rate))
     hop, hz = window // 2, np.arange(window // 2) * rate / window
 
     def analysed(sound):
-        samples = sound.at_rate(rate).samples
-        amplitudes, times, *_ = spectrogram(samples, rate, nperseg=window, mode="amplitude")
+        amplitudes, times = spectrogram(sound.at_rate(rate).samples, rate, window)
         return np.log(amplitudes + 1e-9), times
 
     def cut(image, mark, margin=0):
@@ -70,7 +106,7 @@ def cross_correlation(teach):
 
     def cleaned(image):
         """Clipped at the median, or the dips in the noise would count for as much as the call."""
-        return np.maximum(image[band], np.median(image[band]), dtype=float)
+        return np.maximum(image[band], np.median(image[band]))
 
     templates = [cut(cleaned(taught[at][0]), mark, length / 8) for at, mark in marks]
 
@@ -80,9 +116,7 @@ def cross_correlation(teach):
         for template, (_, mark) in zip(templates, marks, strict=True):
             if template.shape[1] < len(times):
                 half = (mark.end - mark.start) / 2
-                apart = max(half, window / rate)
-                _, rois = template_matching(image, template, times, None, LEAST_CORRELATION, apart)
-                for at, score in zip(rois.peak_time, rois.xcorrcoef, strict=True):
+                for at, score in peaks(image, template, times, max(half, window / rate)):
                     yield mark, Event(max(at - half, 0), at + half, mark.label, score, low, high)
 
     right, wrong = [], [LEAST_CORRELATION]
@@ -148,18 +182,40 @@ def _local_wake_distances(samples, templates):
     return np.array(distances)
 
 
+def _allow_local_wake():
+    try:
+        import sounddevice  # noqa: F401
+    except (ImportError, OSError):  # it needs PortAudio to be imported, but no microphone is opened here
+        sys.modules["sounddevice"] = ModuleType("sounddevice")
+
+
+def local_wake_listen(folder, samples):
+    """Its own `listen`, on the examples in `folder`, with `samples` for a microphone."""
+    _allow_local_wake()
+    from lwake.listen import listen
+
+    blocks = iter(samples.reshape(-1, SLIDE, 1))
+    microphone = SimpleNamespace(samplerate=RATE, read=lambda _: (next(blocks), False))
+    with suppress(StopIteration):
+        listen(folder, WAKE_THRESHOLD, callback=lambda *_: None, stream=microphone)
+
+
+def local_wake_one_pass(samples):
+    """Its model alone, with no matching, on 30 s at a time."""
+    _allow_local_wake()
+    from lwake.features import extract_embedding_features
+
+    return [extract_embedding_features(y=part) for part in samples.reshape(-1, 30 * RATE)]
+
+
 def local_wake(examples, padding_s=0.5):
     """local-wake's buffers against each phrase's median example, which does far better than the nearest.
 
     Its recorder only trims (`padding_s=0`), but a whole 2 s buffer matches a trimmed phrase badly.
     """
-    try:
-        import sounddevice  # noqa: F401
-    except (ImportError, OSError):  # it needs PortAudio to be imported, but no microphone is opened here
-        sys.modules["sounddevice"] = ModuleType("sounddevice")
+    _allow_local_wake()
     from lwake.features import extract_embedding_features
     from lwake.record import MIN_SAMPLES, pad_audio, trim_silence_with_vad
-    from scipy.signal import find_peaks
 
     def template(samples, rate):
         padded = np.pad(trim_silence_with_vad(samples[:, None], rate)[:, 0], round(padding_s * rate))

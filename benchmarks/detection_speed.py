@@ -1,15 +1,23 @@
-"""The speed and memory of detection, on talk, on dense sounds and on calls. Run it on an idle machine."""
+"""Detection's speed and memory: python benchmarks/detection_speed.py [SECTION...] [--publish]
 
+Run it on an idle machine.
+"""
+
+import os
+import sys
 import tempfile
 import time
+from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 
 import av
 import numpy as np
-from calls import fit, tasks
-from common import parse_arguments, publish, table
-from scenes import RATE, backdrop, labels_of, make_scene, split_clips, streamed
-from timing import command, seconds_for
+from calls import SETS, fit, tasks
+from common import publish, table
+from detection_peers import LEAN, cross_correlation, local_wake_listen, local_wake_one_pass
+from scenes import RATE, backdrop, classes, labels_of, make_scene, split_clips, streamed, trimmed_speech
+from timing import command, processor, ratio, seconds_for, take_turns, write_pcm
 
 from fewsound import Classifier
 from fewsound.parallel import thread_count
@@ -31,6 +39,7 @@ def write_flac(path, samples, seconds):
 
 
 def row(title, classifier, samples, folder, ten_hours):
+    command("embed", write_pcm(folder / "1.wav", samples[:RATE]))  # so that its graphs are built
     recording, moment = (
         write_flac(folder / "short.flac", samples, SHORT_S),
         write_flac(folder / "1.flac", samples, 1),
@@ -56,8 +65,102 @@ def row(title, classifier, samples, folder, ten_hours):
     ]
 
 
-def main():
-    parse_arguments(__doc__, seeds=1)
+def listen(classifier, samples):
+    stream = classifier.stream(RATE)
+    return [stream.feed(block) for block in samples.reshape(-1, RATE // 4)]
+
+
+def examples_of(*names):
+    """Five clips of each class of these sets."""
+    random = np.random.default_rng(9)
+    return {
+        f"{name} {label}": split_clips(name, label, random)[0] for name in names for label in classes(name)
+    }
+
+
+def peers(folder):
+    """Each of the five test phrases is sought on its own, in other talk than the rest."""
+    talk, random = backdrop("speech", "test"), np.random.default_rng(9)
+    phrases = [split_clips("wake_phrases", label, random)[0] for label in labels_of("wake_phrases", "test")]
+    ours, parts = [Classifier.fit({"wake": clips}) for clips in phrases], talk[: 1500 * RATE].reshape(5, -1)
+    for number, clips in enumerate(phrases):
+        for take, (samples, _) in enumerate(clips):
+            write_pcm(folder / str(number) / f"{take}.wav", samples)
+    field = [(teach, [span.sound for span in find]) for name in SETS for teach, find in tasks(name)]
+
+    def in_the_field(learn):
+        learnt = [(learn(teach), sounds) for teach, sounds in field]
+        return lambda: [list(detect(sound)) for detect, sounds in learnt for sound in sounds]
+
+    streams = parts[:, : 90 * RATE]
+    races = {
+        ("A stream of talk, one phrase", "local-wake's own loop", streams.size / RATE): (
+            lambda: list(map(listen, ours, streams)),
+            lambda: [local_wake_listen(folder / str(number), part) for number, part in enumerate(streams)],
+        ),
+        ("`detect` on talk, one phrase", "local-wake's model in one pass", parts.size / RATE): (
+            lambda: [list(own.detect((part, RATE))) for own, part in zip(ours, parts, strict=True)],
+            lambda: list(map(local_wake_one_pass, parts)),
+        ),
+        (
+            "`detect` on the five sets of calls",
+            "Cross-correlation in lean NumPy",
+            sum(sound.seconds for _, sounds in field for sound in sounds),
+        ): (
+            in_the_field(lambda teach: fit(teach).detect),
+            in_the_field(partial(cross_correlation, steps=LEAN)),
+        ),
+    }
+    rows = []
+    for (work, peer, seconds), contenders in races.items():
+        own, theirs = take_turns(dict(enumerate(contenders)), time.process_time).values()
+        hourly = (f"{np.median(each) * 3600 / seconds:.1f}" for each in (own, theirs))
+        rows.append([work, peer, *hourly, ratio(theirs, own), len(own)])
+    header = ["Work", "Peer", "Our CPU seconds an hour", "The peer's", "Times as fast", "Rounds"]
+    return f"{table(header, rows)}\n\nOn {processor()}."
+
+
+def class_counts(_):
+    """The words are real ones of two languages, and some of them are said in the talk."""
+    talk, rows = backdrop("speech", "test")[: 300 * RATE], []
+    words = examples_of("wake_phrases", "arabic_commands", "speech_commands", "spoken_digits")
+    words |= {
+        f"{first} {second}": [
+            (np.concatenate([trimmed_speech(one), trimmed_speech(other)]), RATE)
+            for (one, _), (other, _) in zip(words[first], words[second], strict=True)
+        ]
+        for first, second in pairwise(label for label in words if "digits" in label)
+    }
+    for title, examples, counts in (
+        ("Phrases and words", words, (1, 10, 100)),
+        ("Sounds", examples_of("esc50"), (1, 10, 50)),
+    ):
+        for count in counts:
+            classifier = Classifier.fit(dict(islice(examples.items(), count)))
+            learning = seconds_for(lambda own=classifier: own.detector)
+            works = (lambda own=classifier: list(own.detect((talk, RATE))), partial(listen, classifier, talk))
+            hourly = [seconds_for(work, clock=time.process_time) * 3600 * RATE / len(talk) for work in works]
+            rows.append(
+                [
+                    title,
+                    len(classifier.labels),
+                    f"{learning:.1f}",
+                    *map(round, hourly),
+                    f"{hourly[1] / 3600:.1%}",
+                ]
+            )
+    header = [
+        "In talk",
+        "Classes",
+        "Learning, s",
+        "`detect`: CPU seconds an hour",
+        "A stream",
+        "Share of a core",
+    ]
+    return table(header, rows)
+
+
+def speed(folder):
     random, talk = np.random.default_rng(9), backdrop("speech", "test")
     phrases = {
         label: split_clips("wake_phrases", label, random)[0] for label in labels_of("wake_phrases", "test")
@@ -77,10 +180,7 @@ def main():
         ("Five alerts, among dense sounds", Classifier.fit(alerts.examples), alerts.mixed(), False),
         ("Meerkat calls", fit(teach), calls, True),
     ]
-    with tempfile.TemporaryDirectory() as folder:
-        rows = [
-            row(title, classifier, samples, Path(folder), long) for title, classifier, samples, long in cases
-        ]
+    rows = [row(title, classifier, samples, folder, long) for title, classifier, samples, long in cases]
     header = [
         "`default`",
         "Times real time",
@@ -93,8 +193,13 @@ def main():
         f"Six minutes of 16 kHz FLAC, decoding included, on {thread_count()} threads. Learning happens at\n"
         "the first detection after a change, and is cached. The last two columns are of the whole command."
     )
-    publish("detection-speed", f"{table(header, rows)}\n\n{method}")
+    return f"{table(header, rows)}\n\n{method}"
 
 
 if __name__ == "__main__":
-    main()
+    wanted = [word for word in sys.argv[1:] if not word.startswith("--")]
+    for section in (peers, class_counts, speed):
+        if not wanted or section.__name__ in wanted:
+            with tempfile.TemporaryDirectory() as scratch:
+                os.environ["FEWSOUND_CACHE"] = scratch  # or learning would be found in the cache
+                publish(f"detection-{section.__name__}", section(Path(scratch)))

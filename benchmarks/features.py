@@ -47,13 +47,19 @@ def features(folder: Path) -> str:
         classifier = Classifier.fit(place / "clips")
         for name in ("model", "served"):
             classifier.save(place / name)
+        cached = {"FEWSOUND_CACHE_MB": "1024", "FEWSOUND_CACHE": str(place / "cache")}
+        command("detect", place / "model", paths[0], **cached)  # all three have then learnt the detector
         with served(place / "served") as (_, http):
             http.post("/detect", content=paths[0].read_bytes()).raise_for_status()
             for each in (
                 *_on_recordings(place, paths, seconds, classifier, http),
                 *_on_clips(place, paths, classifier, http),
             ):
-                times = [seconds_for(each.library), command(*each.arguments, stdin=each.stdin).seconds]
+                cache = cached if each.arguments[0] in ("detect", "listen") else {}
+                times = [
+                    seconds_for(each.library),
+                    command(*each.arguments, stdin=each.stdin, **cache).seconds,
+                ]
                 times += [seconds_for(each.http) if each.http else "", seconds_for(each.baseline)]
                 rows.append([each.title, *times, each.baseline_name])
     rows.sort(key=lambda row: row[0].split(",")[0])

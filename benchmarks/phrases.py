@@ -18,6 +18,7 @@ from scenes import (
     split_clips,
     streamed,
     stretch,
+    tally_of,
     trimmed_speech,
 )
 
@@ -63,12 +64,8 @@ def tallies(detect, labels, scenes, negatives):
 
 
 def our_tallies(classifier, scenes, negatives):
-    return tallies(
-        lambda samples: classifier.detect((samples, RATE), min_confidence=0),
-        classifier.labels,
-        scenes,
-        negatives,
-    )
+    found = {name: tally_of(classifier, scene.mixed(), scene.placed) for name, scene in scenes.items()}
+    return found | {name: tally_of(classifier, samples, []) for name, samples in negatives.items()}
 
 
 def peer_rows(scenes, negatives):
@@ -156,6 +153,9 @@ def main():
                 f"{np.median(late):.2f} s",
                 f"{np.mean(late <= 0.4):.0%}",
                 *shared_word(split, encoder),
+                " / ".join(
+                    f"{np.mean([run[at].gated / run[at].wanted for run in runs]):.1%}" for at in PLACES
+                ),
             ]
         )
     header = [
@@ -169,6 +169,7 @@ def main():
         "Within 0.4 s",
         "Wakes for a changed second digit",
         "Wakes for other voices",
+        "Lost to the gate: in noise / over talk / before a command",
     ]
     if HAS_LOCAL_WAKE:
         rows += peer_rows(scenes[0], negatives)

@@ -1,8 +1,10 @@
 """Long recordings mixed from real clips and real noise, with the time of every sound."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from operator import add
+from unittest.mock import patch
 
 import numpy as np
 from common import DATA
@@ -10,6 +12,7 @@ from common import DATA
 from fewsound import Event
 from fewsound.audio import Sound, read
 from fewsound.data import read_labelled
+from fewsound.detection import phrases, textures
 from fewsound.detection.occurrences import bursts_in, joined
 
 RATE = 16000
@@ -159,6 +162,7 @@ class Tally:
     confidences: tuple[float, ...] = ()
     right: tuple[bool, ...] = ()
     wanted: int = 0
+    gated: int = 0
 
     @classmethod
     def of(cls, events, placed, min_iou=0):
@@ -169,9 +173,7 @@ class Tally:
         )
 
     def __add__(self, other):
-        return Tally(
-            self.confidences + other.confidences, self.right + other.right, self.wanted + other.wanted
-        )
+        return Tally(*map(add, vars(self).values(), vars(other).values()))
 
     def counts(self, least=0.5):
         """Hits and false alarms."""
@@ -192,6 +194,24 @@ class Tally:
         kept = confidences >= least
         bins = np.minimum(confidences[kept] * 10, 9).astype(int)
         return float(np.abs(np.bincount(bins, (confidences - right)[kept])).sum() / max(kept.sum(), 1))
+
+
+def tally_of(classifier, samples, placed):
+    """A missed sound is `gated` if it is found when Whisper hears every step and every second near it."""
+    placed = [sound for sound in placed if sound.label in classifier.labels]
+    events = list(classifier.detect((samples, RATE), min_confidence=0))
+    found, count = [sound for _, sound in paired([e for e in events if e.confidence >= 0.5], placed)], 0
+    with (
+        patch.object(phrases, "_GATE_THRESHOLDS", ((0, 1), (0, 0))),
+        patch.object(textures, "_NEAR", -np.inf),
+    ):
+        for sound in placed:
+            if sound not in found:
+                start = max(int(sound.start - 2) // 4 * 4, 0)  # so that steps and seconds fall as they did
+                near = samples[start * RATE : round((sound.end + 1.5) * RATE)]
+                moved = replace(sound, start=sound.start - start, end=sound.end - start)
+                count += any(hit for _, hit in paired(classifier.detect((near, RATE)), [moved]))
+    return replace(Tally.of(events, placed), gated=count)
 
 
 def streamed(classifier, samples):

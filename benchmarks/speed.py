@@ -4,7 +4,6 @@ Run it on an idle machine. Nothing uses the vector cache unless its row says so.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,18 @@ import peers
 from common import publish, table
 from features import features
 from onnx import TensorProto
-from timing import RATE, command, process, seconds_for, words, write_pcm, write_words
+from timing import (
+    RATE,
+    command,
+    process,
+    processor,
+    ratio,
+    seconds_for,
+    take_turns,
+    words,
+    write_pcm,
+    write_words,
+)
 
 from fewsound import Classifier, embed
 from fewsound.encoders.graph import Graph
@@ -26,7 +36,6 @@ from fewsound.encoders.runtime import open_session
 from fewsound.encoders.whisper.checkpoint import read_config
 from fewsound.encoders.whisper.presets import PRESETS
 
-ROUNDS = 7
 CACHED = {"FEWSOUND_CACHE_MB": "1024"}
 
 
@@ -49,26 +58,20 @@ def embedding(folder: Path) -> str:
     if peers.HAS_LOCAL_WAKE:
         contenders["local-wake"] = (peers.local_wake_features, paths)
     if peers.HAS_AUDIOSETFIT:
-        contenders["audiosetfit, whisper-base"] = (peers.audiosetfit_vectors, paths[:6])
-    rates = {title: [] for title in contenders}
-    for _ in range(ROUNDS):
-        for title, (work, given) in contenders.items():
-            work(given[: len(given) // 4])  # until the last contender's threads have stopped spinning
-            rates[title].append(len(given) / seconds_for(partial(work, given)))
-    medians = {title: statistics.median(each) for title, each in rates.items()}
-    rivals = [title for title in medians if not title.startswith("`")]
+        contenders["audiosetfit, whisper-base"] = (peers.audiosetfit_vectors, paths[:4])
+    taken = take_turns({title: partial(work, given) for title, (work, given) in contenders.items()})
+    each = {title: taken[title] / len(given) for title, (_, given) in contenders.items()}
+    rivals = [title for title in each if not title.startswith("`")]
     rows = [
         [
             title,
-            f"{rate:,.1f}",
-            f"{min(rates[title]):,.1f} to {max(rates[title]):,.1f}",
-            *(f"{rate / medians[each]:.2f}" for each in rivals),
+            f"{1 / np.median(own):,.1f}",
+            *("" if title in rivals else ratio(each[r], own) for r in rivals),
         ]
-        for title, rate in medians.items()
+        for title, own in each.items()
     ]
-    return table(
-        ["One-second WAV files", "Clips/s", f"Range of {ROUNDS}", *(f"× {each}" for each in rivals)], rows
-    )
+    header = ["One-second WAV files", "Clips/s", *(f"× {rival}" for rival in rivals)]
+    return f"{table(header, rows)}\n\nOn {processor()}, over {len(taken['`fast`'])} rounds."
 
 
 def startup(folder: Path) -> str:

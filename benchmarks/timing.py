@@ -1,11 +1,12 @@
 """Timers, and the files that the speed benchmark runs on."""
 
 import os
+import platform
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,9 +16,12 @@ from common import DATA
 
 from fewsound.audio import Sound, read, to_wav
 from fewsound.data import in_split, read_labelled
+from fewsound.parallel import thread_count
 
 RATE = 16000
 FEWSOUND = Path(sys.executable).with_name("fewsound")
+_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 15
+_VECTOR_SETS = {"avx2", "fma", "avx512f", "avx_vnni", "avx512_vnni", "amx_int8", "asimd", "asimddp", "i8mm"}
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -43,6 +47,42 @@ def seconds_for(
         work()
         times.append(clock() - began)
     return statistics.median(times)
+
+
+def take_turns(
+    contenders: Mapping[str, Callable[[], object]], clock: Callable[[], float] = time.perf_counter
+) -> dict[str, np.ndarray]:
+    """Each one's seconds in each round, until every ratio to the first is known to 2%, or for 15 rounds."""
+    rounds = []
+    for work in contenders.values():
+        work()
+    while len(rounds) < _FEWEST_ROUNDS or (len(rounds) < _MOST_ROUNDS and not _is_steady(np.array(rounds))):
+        rounds.append([])
+        for work in contenders.values():
+            time.sleep(0.2)  # until the last contender's threads have stopped spinning
+            rounds[-1].append(seconds_for(work, clock=clock))
+    return dict(zip(contenders, np.transpose(rounds), strict=True))
+
+
+def _is_steady(rounds: np.ndarray) -> bool:
+    return np.log(rounds / rounds[:, :1]).std(axis=0, ddof=1).max() / np.sqrt(len(rounds)) < 0.02
+
+
+def ratio(theirs: np.ndarray, ours: np.ndarray) -> str:
+    """The median over the rounds, and the range."""
+    low, middle, high = (
+        f"{each:.{1 if each < 30 else 0}f}" for each in np.quantile(theirs / ours, [0, 0.5, 1])
+    )
+    return f"{middle} ({low} to {high})"
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
+    info = dict(map(str.strip, line.split(":", 1)) for line in lines)
+    flags = info.get("flags", info.get("Features", "")).split()
+    sets = ", ".join(flag for flag in flags if flag in _VECTOR_SETS)
+    name = f"{info.get('model name', platform.machine())}, family {info.get('cpu family', 'unknown')}"
+    return f"{thread_count()} cores of {name}, with {sets}{'' if 'vnni' in sets else ' and no VNNI'}"
 
 
 def process(
