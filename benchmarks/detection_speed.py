@@ -20,7 +20,7 @@ from scenes import RATE, backdrop, classes, labels_of, make_scene, split_clips, 
 from timing import command, processor, ratio, seconds_for, take_turns, write_pcm
 
 from fewsound import Classifier
-from fewsound.parallel import thread_count
+from fewsound.parallel import one_blas_thread, thread_count
 
 SHORT_S, LONG_S = 360, 36_000
 
@@ -90,7 +90,8 @@ def peers(folder):
 
     def in_the_field(learn):
         learnt = [(learn(teach), sounds) for teach, sounds in field]
-        return lambda: [list(detect(sound)) for detect, sounds in learnt for sound in sounds]
+        # The peer's BLAS threads would only spin, and that would count against it.
+        return one_blas_thread()(lambda: [list(detect(sound)) for detect, own in learnt for sound in own])
 
     streams = parts[:, : 90 * RATE]
     races = {

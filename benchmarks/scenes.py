@@ -202,7 +202,7 @@ def tally_of(classifier, samples, placed):
     events = list(classifier.detect((samples, RATE), min_confidence=0))
     found, count = [sound for _, sound in paired([e for e in events if e.confidence >= 0.5], placed)], 0
     with (
-        patch.object(phrases, "_GATE_THRESHOLDS", ((0, 1), (0, 0))),
+        patch.multiple(phrases, _GATE_THRESHOLDS=((0, 1), (0, 0)), _GATE_TALK_COST=0),
         patch.object(textures, "_NEAR", -np.inf),
     ):
         for sound in placed:

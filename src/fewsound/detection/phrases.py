@@ -41,6 +41,7 @@ _CLEAR_COST = 0.05  # other talk masks some of a phrase, so in the clear it must
 _THRESHOLDS = (4, 8, 11, 16, 22, 32), (0.58, 0.493, 0.453, 0.405, 0.355, 0.296)
 # The gate's threshold for the least score that is wanted. A short word is common in talk, yet must pass.
 _GATE_THRESHOLDS = (0.15, 0.33, 0.5), (0.205, 0.287, 0.32)
+_GATE_TALK_COST = 0.04  # talk gives most of the candidates, and this halves them
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -236,10 +237,14 @@ class PhraseScanner:
         rows, numbers = (self._scores[self._scanned : until] > self._gate_thresholds).nonzero()
         for last, number in zip((self._scanned + rows).tolist(), numbers.tolist(), strict=True):
             phrase, since = self._phrases[number], min(last, _SINCE_PEAK_FRAMES)
-            if self._scores[last - since : last + 2][:, number].argmax() == since:
+            around = self._scores[last - since : last + 2][:, number]
+            if around.argmax() == since:
                 start = max(last + 1 - LONGEST_STEP * len(phrase.frames), 0)
-                path = align(phrase.gate_frames, self._frames[start : last + 1]).path(last - start)
-                steps[last // _STEP_FRAMES].append(_Candidate(phrase, start + int(path[0]), last))
+                alignment = align(phrase.gate_frames, self._frames[start : last + 1])
+                first = start + int(alignment.path(last - start)[0])
+                clear = _clearness(self._frames[max(first - _BEFORE_FRAMES, 0) : first])
+                if around[since] > self._gate_thresholds[number] + _GATE_TALK_COST * (1 - clear):
+                    steps[last // _STEP_FRAMES].append(_Candidate(phrase, first, last))
         return steps
 
     def _verified(self, candidates: Sequence[_Candidate]) -> list[Match]:
