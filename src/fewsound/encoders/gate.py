@@ -23,8 +23,8 @@ class Gate:
     The network hands back what it needs of the past, so each moment is worked out once.
     """
 
-    def __init__(self, rate: int, session: Session | None = None) -> None:
-        self._session, self._spectrogram = session or _shipped(), Spectrogram(SCALE, rate)
+    def __init__(self, rate: int) -> None:
+        self._session, self._spectrogram = _shipped(), Spectrogram(SCALE, rate)
         # One hop early, so that a frame's last window does not reach past its 40 ms.
         early = self._spectrogram.feed(np.zeros(round(SCALE.hop_s * rate), np.float32))
         self._power = np.pad(early, ((_HOPS, 0), (0, 0)), constant_values=QUIETEST_POWER)

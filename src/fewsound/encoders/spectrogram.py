@@ -11,6 +11,11 @@ QUIETEST_POWER = 1e-18  # far under the dither of 16-bit audio at any rate
 _SAMPLES_AT_ONCE = 1 << 15  # stays in the processor's cache
 
 
+def band_edges_hz(top_hz: float, knee_hz: float, bands: int) -> Floats:
+    """[bands + 2]: each band rises from one of these, peaks at the next and falls to the third."""
+    return np.asarray(np.geomspace(knee_hz, knee_hz + top_hz, bands + 2) - knee_hz)
+
+
 @dataclass(frozen=True)
 class Scale:
     """Frame `n` is centred on `(n + 0.5) * hop_s`. Bands are even below `knee_hz` and widen above it."""
@@ -23,10 +28,7 @@ class Scale:
 
     @cached_property
     def edges_hz(self) -> Floats:
-        """[bands + 2]: each band rises from one of these, peaks at the next and falls to the third."""
-        return np.asarray(
-            np.geomspace(self.knee_hz, self.knee_hz + self.top_hz, self.bands + 2) - self.knee_hz
-        )
+        return band_edges_hz(self.top_hz, self.knee_hz, self.bands)
 
     @property
     def centres_hz(self) -> Floats:

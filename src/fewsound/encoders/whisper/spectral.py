@@ -9,6 +9,7 @@ import numpy as np
 
 from fewsound.arrays import Floats
 from fewsound.encoders.graph import Graph
+from fewsound.encoders.spectrogram import band_edges_hz
 from fewsound.encoders.whisper.recipe import RATE_HZ
 
 _BINS, _BANDS, _TOP_HZ = 201, 64, 7800
@@ -59,7 +60,7 @@ def _log(g: Graph, power: str) -> str:
 
 
 def _band_filters(knee_hz: float) -> Floats:
-    edges_hz = knee_hz * np.expm1(np.linspace(0, np.log1p(_TOP_HZ / knee_hz), _BANDS + 2))
+    edges_hz = band_edges_hz(_TOP_HZ, knee_hz, _BANDS)
     bins_hz = np.linspace(0, RATE_HZ / 2, _BINS)
     triangles = np.stack([np.interp(bins_hz, edges_hz[at : at + 3], [0, 1, 0]) for at in range(_BANDS)], 1)
     return np.asarray(triangles / triangles.sum(axis=0))
